@@ -1,0 +1,3 @@
+from fixbench.cli import main
+
+main()

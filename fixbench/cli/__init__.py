@@ -1,0 +1,68 @@
+"""The `fixbench` command: a module per command, each of which parses, calls and prints.
+
+Command modules import the rest of fixbench inside their function, so that `--help` stays quick.
+"""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fixbench.cli.options import Config
+from fixbench.errors import FixbenchError, without_credentials
+from fixbench.version import __version__
+
+COMMANDS = (
+    "demo", "doctor", "mine", "select", "check", "evaluate", "grade", "rescore", "report", "show",
+    "apply", "checkout", "upload", "export", "derive", "gate", "clean",
+)  # fmt: skip
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for _name in COMMANDS:
+    if (Path(__file__).parent / f"{_name}.py").exists():
+        app.command(_name)(import_module(f"fixbench.cli.{_name}").command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"fixbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    context: typer.Context,
+    config: Config = None,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Turn a git history into verified bug-fix tasks, and measure a model on them."""
+
+
+def main() -> None:
+    """Run a command. Whatever goes wrong, the person gets a short message and the documented exit code."""
+    try:
+        app(prog_name="fixbench")
+    except FixbenchError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        import errno
+
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            _fail("The disk is full.\nFree some space (see `fixbench clean`), and run the same command again.", 3)
+        _fail(f"{error.filename or 'A file'}: {error.strerror or error}.\nCheck the path and its permissions.", 2)
+    except Exception as error:
+        import tempfile
+        import traceback
+
+        with tempfile.NamedTemporaryFile("w", prefix="fixbench-", suffix=".log", delete=False) as log:
+            log.write(without_credentials(traceback.format_exc()))
+        _fail(f"A fault in fixbench itself: {error!r}\nPlease report it, with {log.name}.", 3)
+
+
+def _fail(message: str, code: int) -> None:
+    from fixbench.text import printable
+
+    print(f"error: {printable(without_credentials(message))}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,36 @@
+"""The faults that fixbench expects. Each carries its remedy and the exit code of the command it ends."""
+
+import re
+
+
+class FixbenchError(Exception):
+    """An expected fault: what happened, and what to do about it."""
+
+    exit_code = 2
+
+    def __init__(self, message: str, remedy: str = "") -> None:
+        super().__init__(message, remedy)
+        self.message = without_credentials(message)
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.remedy}" if self.remedy else self.message
+
+
+class InputError(FixbenchError):
+    """A file, flag or name that the user gave is wrong."""
+
+
+class SetupError(FixbenchError):
+    """This machine or account cannot do the work at all: no engine, no toolchain, a refused key."""
+
+
+class InfrastructureError(FixbenchError):
+    """The engine, the network or a provider failed. It says nothing of a task or a model, and is tried again."""
+
+    exit_code = 3
+
+
+def without_credentials(text: str) -> str:
+    """Remove the user and password from every URL in `text`."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)

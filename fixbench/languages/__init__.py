@@ -1,0 +1,1 @@
+"""A folder per language, behind the seam in `base`."""

@@ -1,0 +1,1 @@
+"""Go: modules, `go test` and declarations."""

@@ -1,0 +1,1 @@
+"""Python: environments by date, pytest and declarations."""

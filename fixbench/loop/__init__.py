@@ -1,0 +1,1 @@
+"""Arms, prompts, feedback and runs."""

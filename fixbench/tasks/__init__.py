@@ -1,0 +1,1 @@
+"""The stored records, sets and runs on disk, repository mirrors and trees."""

@@ -1,0 +1,134 @@
+"""Private copies of repositories. The user's own is only ever fetched from."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+
+from filelock import FileLock
+
+from fixbench.errors import FixbenchError, InputError
+from fixbench.tasks.git import GitError, git, make_bare
+from fixbench.tasks.records import Task, digest, is_inside
+from fixbench.tasks.tree import SUBMODULE, File, Tree
+
+MAX_TREE_BYTES = 2**30
+MAX_TREE_FILES = 300_000
+_KEPT_BYTES = 128 * 2**20
+
+
+class PatchError(FixbenchError):
+    """A patch does not apply."""
+
+
+class TreeError(InputError):
+    """A tree is too large, or names a path outside itself."""
+
+
+class Mirror:
+    """The objects of one repository, from however many places. Safe to share between threads and processes."""
+
+    def __init__(self, cache: Path, name: str) -> None:
+        self.name = name
+        self.path = cache / "mirrors" / f"{name.replace('/', '__')}.git"
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.lock = FileLock(f"{self.path}.lock")
+        self._blobs: dict[bytes, bytes] = {}
+        self._blob_bytes = 0
+        self._blobs_lock = threading.Lock()
+        with self.lock:
+            if not (self.path / "HEAD").exists() or not (self.path / "HEAD").stat().st_size:
+                make_bare(self.path)
+
+    def git(self, *args: str, data: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+        return git(self.path, "--git-dir=.", *args, data=data, env=env)
+
+    def fetch(self, source: str) -> str:
+        """Copy a path's or URL's branches, tags and HEAD. Returns the prefix of their refs here."""
+        prefix = f"refs/sources/{digest(source)[:12]}"
+        specs = [f"+refs/{kind}/*:{prefix}/{kind}/*" for kind in ("heads", "tags", "remotes")]
+        options = ["--quiet", "--prune", "--no-tags", "--update-shallow", "--no-write-fetch-head", "--keep"]
+        if (self.path / "shallow").exists():
+            options.append("--unshallow")
+        with self.lock:
+            # We are the only writer, so these are what a killed git left.
+            for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
+                stale.unlink(missing_ok=True)
+            fetch = ["--git-dir=.", "-c", "protocol.ext.allow=never", "fetch", "--no-recurse-submodules", *options]
+            git(self.path, *fetch, "--", source, f"+HEAD:{prefix}/HEAD", *specs, as_user=True)
+        return prefix
+
+    def missing(self, trees: Iterable[str]) -> list[str]:
+        """Those of `trees` that are not here."""
+        asked = "".join(f"{tree}\n" for tree in trees).encode()
+        answers = self.git("cat-file", "--batch-check", data=asked).decode().splitlines()
+        return [line.split()[0] for line in answers if line.split()[1] != "tree"]
+
+    def pack(self, trees: Iterable[str]) -> bytes:
+        """A git pack of `trees` and their files, each once, with no commit."""
+        return self.git("pack-objects", "--quiet", "--revs", "--stdout", data="".join(f"{t}\n" for t in trees).encode())
+
+    def unpack(self, pack: bytes) -> None:
+        """Take in a pack. It need not be trusted: objects are named by their content, and paths are checked on use."""
+        self.git("index-pack", "--stdin", data=pack)
+
+    def tree(self, tree: str, *patches: str) -> Tree:
+        """A tree's files, after `patches` in turn. The mirror is left as it was."""
+        if not any(patches):
+            return self._read(tree, {})
+        with tempfile.TemporaryDirectory(prefix="fixbench-") as aside:
+            (Path(aside) / "info").mkdir()
+            (Path(aside) / "info/alternates").write_text(f"{self.path.absolute() / 'objects'}\n")
+            env = {"GIT_INDEX_FILE": f"{aside}/index", "GIT_OBJECT_DIRECTORY": aside}
+            self.git("read-tree", tree, env=env)
+            for patch in filter(None, patches):
+                try:
+                    data = patch.encode(errors="surrogateescape")
+                    self.git("apply", "--cached", "--whitespace=nowarn", "-", data=data, env=env)
+                    tree = self.git("write-tree", env=env).decode().strip()
+                except (GitError, UnicodeEncodeError) as error:
+                    if any(words in str(error) for words in ("No space left", "unable to write", "quota exceeded")):
+                        raise
+                    raise PatchError(f"The patch does not apply: {error}") from None
+            return self._read(tree, env)
+
+    def starting_tree(self, task: Task, *patches: str) -> Tree:
+        """The task's base and `setup_patch`, then `patches`."""
+        return self.tree(task.base_tree, task.setup_patch, *patches)
+
+    def _read(self, tree: str, env: dict[str, str]) -> Tree:
+        entries = []
+        size = 0
+        for line in self.git("ls-tree", "-r", "-l", "-z", tree, env=env).split(b"\0")[:-1]:
+            facts, _, path = line.partition(b"\t")
+            mode, _, oid, length = facts.split()
+            size += int(length) if length.isdigit() else 0
+            entries.append((os.fsdecode(path), int(mode, 8), oid))
+        if size > MAX_TREE_BYTES or len(entries) > MAX_TREE_FILES:
+            raise TreeError(f"A tree of {self.name} is over the limit of 1 GB or {MAX_TREE_FILES:,} files.")
+        if outside := [path for path, _, _ in entries if not is_inside(path)]:
+            raise TreeError(f"A tree of {self.name} holds the path {outside[0]!r}, which leaves it.")
+        blobs = self._load({oid for _, mode, oid in entries if mode != SUBMODULE}, env)
+        return {path: File(oid if mode == SUBMODULE else blobs[oid], mode) for path, mode, oid in entries}
+
+    def _load(self, oids: set[bytes], env: dict[str, str]) -> dict[bytes, bytes]:
+        """Neighbouring trees share nearly all their blobs, so recent ones are kept."""
+        with self._blobs_lock:
+            found = {oid: self._blobs[oid] for oid in oids if oid in self._blobs}
+        wanted = list(oids - found.keys())
+        stream = self.git("cat-file", "--batch", data=b"\n".join(wanted) + b"\n", env=env) if wanted else b""
+        position = 0
+        for oid in wanted:
+            start = stream.index(b"\n", position) + 1
+            length = stream[position:start].split()[-1]
+            if not length.isdigit():
+                raise GitError(f"The mirror of {self.name} lacks a file.", f"Remove {self.path}, and try again.")
+            found[oid] = stream[start : start + int(length)]
+            position = start + int(length) + 1
+        with self._blobs_lock:
+            self._blob_bytes += len(stream)
+            if self._blob_bytes > _KEPT_BYTES:
+                self._blobs, self._blob_bytes = {}, 0
+            self._blobs.update(found)
+        return found

@@ -1,0 +1,167 @@
+"""The records of a task set. Sets come from strangers too, so whatever names a path or an object is validated."""
+
+import hashlib
+import json
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
+
+from fixbench.version import __version__
+
+FORMAT_VERSION = 1
+
+FailureKind = Literal["assertion", "compile"]
+Expected = Literal["patch", "no_change", "approve", "block"]
+FLAGS = ("needs_new_symbols", "statement_leaks_fix", "vague_statement", "unstable_tests", "loop_tests_muted")
+
+
+def is_inside(path: str) -> bool:
+    """Whether `path` is relative, normalised, and stays in the tree and out of `.git`."""
+    return "\0" not in path and all(part.lower() not in ("", ".", "..", ".git") for part in path.split("/"))
+
+
+def digest(value: Any) -> str:
+    """A stable hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def _inside(path: str) -> str:
+    if not is_inside(path):
+        raise ValueError(f"{path!r} is not a relative path inside the tree")
+    return path
+
+
+def _remote_url(url: str) -> str:
+    if url and not re.fullmatch(r"(https?|ssh|git)://(\w[\w.-]*@)?[\w\[][^\s@]*", url):
+        raise ValueError("only an http, https, ssh or git URL without a password is allowed")
+    return url
+
+
+def _utc_text(value: Any) -> str:
+    moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _decoded(value: Any) -> Any:
+    """SWE-bench's datasets hold lists as JSON text, and so do ours for free-form maps."""
+    return json.loads(value) if isinstance(value, str) else value
+
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*$", max_length=200)]
+RepoName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]*/[A-Za-z0-9_.-]+$", max_length=160)]
+ObjectId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
+TreePath = Annotated[str, AfterValidator(_inside)]
+Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Timestamp = Annotated[str, BeforeValidator(_utc_text)]
+TestIds = Annotated[list[str], BeforeValidator(_decoded)]
+
+
+class Record(BaseModel):
+    """Anything stored. Fields that this release does not know are kept."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+
+class Environment(Record):
+    """The recipe from which any machine rebuilds what a task's tests run in."""
+
+    language: Name
+    toolchain: Name
+    """The language's version, such as `1.26.8`. A draft may hold only its first two numbers."""
+    architecture: str = ""
+    image: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$")]
+    workdir: TreePath
+    """Where the tree goes, below the sandbox's scratch folder."""
+    system_packages: list[Annotated[str, StringConstraints(pattern=r"^[a-z0-9][A-Za-z0-9+.:=~-]*$")]] = []
+    setup: list[str] = []
+    tags: list[Name] = []
+    variables: dict[Variable, str] = {}
+    dependencies: list[str] = []
+    """Resolved versions, in the language's own notation."""
+    files: dict[TreePath, str] = {}
+    """Generated files, such as a `go.mod`, that are laid over every tree."""
+    options: dict[str, Any] = {}
+    """What only the language reads."""
+
+    @property
+    def key(self) -> str:
+        return digest(self.model_dump(include=set(Environment.model_fields)))[:20]
+
+
+class Task(Record):
+    """One row of `tasks.jsonl`."""
+
+    format_version: int = FORMAT_VERSION
+    instance_id: Name
+    repo: RepoName
+    repo_url: Annotated[str, AfterValidator(_remote_url)] = ""
+    license: str = ""
+    language: Name
+    base_commit: ObjectId
+    base_tree: ObjectId
+    """The tree of `base_commit`. Everything is built from it, so a set can travel without commits or authors."""
+    fix_commit: ObjectId
+    created_at: Timestamp
+    problem_statement: str
+    patch: str
+    test_patch: str
+    setup_patch: str = ""
+    FAIL_TO_PASS: TestIds
+    PASS_TO_PASS: TestIds
+    expected: Expected = "patch"
+    derived_from: str = ""
+    failure_kind: FailureKind
+    source_files: list[TreePath]
+    source_chars: int
+    changed_methods: list[str] = []
+    new_symbols: list[str] = []
+    flags: list[str] = []
+    test_targets: list[str]
+    test_paths: list[str] = []
+    """Patterns from the settings that put further paths on the tests' side."""
+    unstable_tests: list[str] = []
+    muted_tests: list[str] = []
+    muted_targets: list[str] = []
+    environment: Annotated[Environment, BeforeValidator(_decoded)]
+
+    @property
+    def hash(self) -> str:
+        """Covers what a prompt or a verdict depends on. Defaults are left out, so a later field changes no hash."""
+        fields = set(Task.model_fields) - {"format_version", "repo_url", "license", "flags", "changed_methods"}
+        return digest(self.model_dump(include=fields, exclude_defaults=True))[:20]
+
+
+class Rejection(Record):
+    """One row of `rejected.jsonl`: a candidate that gave no task."""
+
+    repo: str
+    commit: str
+    reason: str
+    detail: str = ""
+
+
+class Funnel(Record):
+    """How one repository's history narrowed to its tasks."""
+
+    commits: int = 0
+    candidates: int = 0
+    tasks: dict[str, int] = {}
+    """By failure kind."""
+    rejections: dict[str, int] = {}
+    """By reason."""
+    errors: int = 0
+    """Candidates that an infrastructure fault left undecided."""
+
+
+class Manifest(Record):
+    """`manifest.json`."""
+
+    format_version: int = FORMAT_VERSION
+    tool_version: str = __version__
+    settings: dict[str, Any] = {}
+    funnel: dict[str, Funnel] = {}
+    """By repository."""
+    repo_paths: dict[str, str] = {}
+    """Where repositories mined from a folder were. Private to this machine: never uploaded or exported."""

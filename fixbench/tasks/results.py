@@ -1,0 +1,156 @@
+"""The records of a run."""
+
+from typing import Any, Literal
+
+from fixbench.tasks.records import FORMAT_VERSION, Expected, Name, Record
+from fixbench.version import __version__
+
+Status = Literal["resolved", "unresolved", "error"]
+Cause = Literal[
+    "no_edit",
+    "malformed",
+    "truncated",
+    "context_overflow",
+    "patch_failed",
+    "compile_error",
+    "hidden_failed",
+    "regression",
+    "timeout",
+    "resource_limit",
+    "tampered",
+]
+FinishReason = Literal["stop", "length", "context_overflow", "refusal"]
+FeedbackKind = Literal["applier", "compiler", "tests", "written_test"]
+
+
+class Tokens(Record):
+    """What one model call used. `input` includes `cached`, and `output` includes `reasoning`."""
+
+    input: int = 0
+    cached: int = 0
+    output: int = 0
+    reasoning: int = 0
+
+
+class Reply(Record):
+    """A model's answer to one call."""
+
+    text: str
+    finish_reason: FinishReason = "stop"
+    tokens: Tokens = Tokens()
+
+
+class Verdict(Record):
+    """The grade of one patch."""
+
+    status: Status
+    cause: Cause | None = None
+    failed_tests: list[str] = []
+    dropped_paths: list[str] = []
+    log: str = ""
+
+    @property
+    def resolved(self) -> bool:
+        return self.status == "resolved"
+
+
+class Round(Record):
+    """One reply, what the loop heard after it, and the grade it was given once the loop had ended."""
+
+    status: Status
+    cause: Cause | None = None
+    feedback: str = ""
+    """Empty when the loop heard nothing, or the arm has no loop. The last round's was never sent."""
+    feedback_kind: FeedbackKind | None = None
+    finish_reason: FinishReason = "stop"
+    tokens: Tokens = Tokens()
+    reply_chars: int = 0
+    leniencies: list[str] = []
+    refused: Cause | None = None
+    """Why this round's reply changed nothing, when it did not."""
+
+
+class WrittenTest(Record):
+    """What became of the test that a model wrote for `test-loop`."""
+
+    valid: bool
+    """It builds, and is red on the starting tree."""
+    reason: str = ""
+    """Why it is not valid."""
+    false_alarm: bool = False
+    """It is red on the real fix too."""
+    caught_wrong_fix: bool = False
+    accused_right_fix: bool = False
+    broke_right_fix: bool = False
+    disputed: bool = False
+    tokens: Tokens = Tokens()
+
+
+class Result(Record):
+    """One row of `results.jsonl`. Of several rows for one attempt, the last stands."""
+
+    instance_id: Name
+    attempt: int = 0
+    task_hash: str
+    status: Status
+    cause: Cause | None = None
+    error: str | None = None
+    patch: str = ""
+    failed_tests: list[str] = []
+    dropped_paths: list[str] = []
+    submitted_round: int | None = None
+    seconds: float = 0
+    cost_usd: float | None = None
+    """None when no price was given."""
+    rounds: list[Round] = []
+    written_test: WrittenTest | None = None
+    stopped_at_round: int | None = None
+    """In a rescored run, the round whose feedback now differs, so that the later replies were left out."""
+
+
+class TaskSummary(Record):
+    """One row of a run's `tasks.jsonl`: what a report needs of a task, so that a run reads without its set."""
+
+    instance_id: Name
+    task_hash: str
+    repo: str
+    language: str
+    created_at: str
+    expected: Expected = "patch"
+    failure_kind: str
+    source_chars: int
+    new_symbols: list[str] = []
+    flags: list[str] = []
+    problem_statement: str
+    patch: str
+
+
+class RunInfo(Record):
+    """`run.json`."""
+
+    format_version: int = FORMAT_VERSION
+    tool_version: str = __version__
+    set: str
+    set_hash: str
+    arm: str
+    """An arm's name, or `grade` for patches from elsewhere."""
+    model: str
+    attempts: int = 1
+    settings: dict[str, Any] = {}
+    """The arm's: form, repairs, hints, price and the like."""
+    sent: dict[str, Any] = {}
+    """Every parameter sent to the model beside the conversation."""
+    prompt_hash: str = ""
+    sandbox: str
+    limits: dict[str, float | None] = {}
+    """None for a limit that the sandbox cannot enforce."""
+    helpers_missing: list[str] = []
+    warnings: list[str] = []
+    """Such as a toolchain other than the one a task was verified with."""
+    started_at: str = ""
+    set_uses: int = 0
+    """How many runs, this one included, had evaluated a model on these tasks on this machine."""
+    prereg: dict[str, Any] | None = None
+    """The predictions made beforehand, and their hash."""
+    rescored_from: str | None = None
+    round_zero_from: str | None = None
