@@ -37,7 +37,9 @@ def start(folder: Path, *args: str, env: Mapping[str, str] | None = None, as_use
     variables = {"GIT_TERMINAL_PROMPT": "0", **({} if as_user else NEUTRAL), **(env or {})}
     command += [f"{name}={value}" for name, value in variables.items()]
     command += ["git", "-c", f"core.hooksPath={os.devnull}", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *args]
-    return Git(folder).execute(command, istream=subprocess.PIPE, as_process=True)  # type: ignore[call-overload]
+    # Only a fetch may need the terminal. The rest stay out of Ctrl-C's reach, lest their death read as an answer.
+    options: Any = {"istream": subprocess.PIPE, "as_process": True, "start_new_session": not as_user}
+    return Git(folder).execute(command, **options)
 
 
 def git(
@@ -47,6 +49,8 @@ def git(
     running = start(folder, *args, env=env, as_user=as_user)
     output: bytes
     output, complaint = running.proc.communicate(data)
+    if running.proc.returncode < 0:
+        raise InfrastructureError("git was killed.", "Run the same command again.")
     if running.proc.returncode:
         raise GitError(complaint.decode(errors="replace").strip() or f"git {args[0]} failed.")
     return output

@@ -54,6 +54,8 @@ RepoName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-
 ObjectId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
 TreePath = Annotated[str, AfterValidator(_inside)]
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Image = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$")]
+SystemPackage = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][A-Za-z0-9+.:=~-]*$")]
 Timestamp = Annotated[str, BeforeValidator(_utc_text)]
 TestIds = Annotated[list[str], BeforeValidator(_decoded)]
 
@@ -71,10 +73,10 @@ class Environment(Record):
     toolchain: Name
     """The language's version, such as `1.26.8`. A draft may hold only its first two numbers."""
     architecture: str = ""
-    image: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$")]
+    image: Image
     workdir: TreePath
     """Where the tree goes, below the sandbox's scratch folder."""
-    system_packages: list[Annotated[str, StringConstraints(pattern=r"^[a-z0-9][A-Za-z0-9+.:=~-]*$")]] = []
+    system_packages: list[SystemPackage] = []
     setup: list[str] = []
     tags: list[Name] = []
     variables: dict[Variable, str] = {}
@@ -84,6 +86,11 @@ class Environment(Record):
     """Generated files, such as a `go.mod`, that are laid over every tree."""
     options: dict[str, Any] = {}
     """What only the language reads."""
+
+    @property
+    def is_draft(self) -> bool:
+        """A recipe that was never built, and so has its versions still to be resolved."""
+        return not self.architecture
 
     @property
     def key(self) -> str:

@@ -1,0 +1,93 @@
+"""`fixbench.toml`, and where the cache is."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, ValidationError
+
+from fixbench.errors import InputError
+from fixbench.tasks.files import read_text
+from fixbench.tasks.records import Image, Name, SystemPackage, Variable
+
+FILE = Path("fixbench.toml")
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Limits(_Table):
+    """What one sandbox may use. Its disk is held in memory, so it counts towards both."""
+
+    memory_mb: PositiveInt = 4096
+    disk_mb: PositiveInt = 2048
+    processes: PositiveInt = 1024
+    output_mb: PositiveInt = 64
+
+
+class PrepareSettings(_Table):
+    """The step that has the network."""
+
+    network: str = ""
+    """A Docker network. By default the engine's bridge, or the host's network where it has none."""
+    timeout: PositiveFloat = 1800
+
+
+class RepoSettings(_Table):
+    """What one repository needs beyond what fixbench finds by itself."""
+
+    image: Image | None = None
+    toolchain: Name | None = None
+    system_packages: list[SystemPackage] = []
+    setup: list[str] = []
+    tags: list[Name] = []
+    variables: dict[Variable, str] = {}
+    test_paths: list[str] = []
+    credential_files: list[str] = []
+    credential_variables: list[Variable] = []
+
+
+class Settings(_Table):
+    limits: Limits = Limits()
+    prepare: PrepareSettings = PrepareSettings()
+    repos: dict[str, RepoSettings] = {}
+    flags: dict[str, Any] = {}
+    """The rest of the file: defaults for the commands' flags, which the command line checks."""
+
+    def repo(self, name: str) -> RepoSettings:
+        return next((value for key, value in self.repos.items() if key.lower() == name.lower()), RepoSettings())
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FIXBENCH_CACHE") or user_cache_path("fixbench")).expanduser().absolute()
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """Read `path`, else the file that FIXBENCH_CONFIG names, else ./fixbench.toml if there is one."""
+    path = path or (Path(os.environ["FIXBENCH_CONFIG"]) if os.environ.get("FIXBENCH_CONFIG") else None)
+    if path is None and not FILE.exists():
+        return Settings()
+    path = path or FILE
+    text = read_text(path)
+    try:
+        flags = tomllib.loads(text)
+        tables = {name: flags.pop(name) for name in ("limits", "prepare", "repos") if name in flags}
+        return Settings(**tables, flags=flags)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.", "Mend that line.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        keys = [str(key) for key in fault["loc"]]
+        cause = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        raise InputError(f"{path}{_line_of(keys, text)}: {'.'.join(keys)}: {cause}.", "See docs/settings.md.") from None
+
+
+def _line_of(keys: list[str], text: str) -> str:
+    for key in reversed(keys):
+        if match := re.search(rf"^[ \t]*{re.escape(key)}[ \t]*=", text, re.MULTILINE):
+            return f", line {text.count(chr(10), 0, match.start()) + 1}"
+    return ""
