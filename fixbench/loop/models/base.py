@@ -1,8 +1,8 @@
 """What a model is to fixbench."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Protocol, TypedDict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypedDict
 
 from fixbench.tasks.results import Reply
 
@@ -31,3 +31,26 @@ class Model(Protocol):
     def reply(self, messages: Sequence[Message], call: Call) -> Reply:
         """Raise `InfrastructureError` for a fault worth another try later, and `SetupError` to stop the run."""
         ...
+
+
+class Provider(Model, Protocol):
+    """A model that can say what it sends."""
+
+    @property
+    def sent(self) -> dict[str, Any]:
+        """Every parameter that goes out beside the conversation. It is stored, so it holds no secret."""
+        ...
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """How to call a model. What is None is not sent."""
+
+    base_url: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None
+    seed: int | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """Further fields of the request."""
+    timeout: float = 600
+    """Seconds for which a server may stay silent, or a program may run."""
