@@ -1,0 +1,211 @@
+"""The shape of `report --json`. Scripts and stored predictions name these fields: add to them, and rename none.
+
+Every field is always present, and null where it does not apply. docs/reports.md defines each.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from fixbench.report.stats import Interval
+from fixbench.tasks.results import Cause, FeedbackKind
+
+REPORT_VERSION = 1
+
+Rate = Annotated[float, "from 0 to 1"]
+Third = Literal["small", "medium", "large"]
+
+
+@dataclass(frozen=True)
+class Group:
+    tasks: int
+    attempts: int
+    resolved: int
+    pass_at_1: Rate
+    interval: Interval
+    min_chars: int
+    max_chars: int
+
+
+@dataclass(frozen=True)
+class Breakdowns:
+    size: dict[Third, Group]
+    failure_kind: dict[str, Group]
+    new_symbols: dict[Literal["without", "with"], Group]
+    repo: dict[str, Group]
+    language: dict[str, Group]
+    year: dict[str, Group]
+    quarter: dict[str, Group]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    rate: Rate
+    interval: Interval
+
+
+@dataclass(frozen=True)
+class FixLines:
+    resolved: float | None
+    unresolved: float | None
+
+
+@dataclass(frozen=True)
+class Instrument:
+    replies: int
+    malformed: int
+    truncated: int
+    lenient: int
+    malformed_rate: Rate
+    truncated_rate: Rate
+    lenient_rate: Rate
+    leniencies: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Loop:
+    attempts: int
+    round_zero_resolved: int
+    resolved: int
+    round_zero_pass_at_1: Rate
+    fired: int
+    fired_on: dict[FeedbackKind, int]
+    converted: int
+    broke: int
+    broke_later: int
+    false_alarms: int
+    failures: int
+    silent_failures: int
+
+
+@dataclass(frozen=True)
+class WrittenTests:
+    written: int
+    valid: int
+    false_alarms: int
+    caught_wrong_fix: int
+    accused_right_fix: int
+    broke_right_fix: int
+    disputed: int
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    reasoning_tokens: int
+    output_chars: int
+    median_reply_chars: float | None
+    cost_usd: float | None
+    cost_per_resolved_usd: float | None
+    unpriced_attempts: int
+    seconds: float
+    median_seconds: float | None
+
+
+@dataclass(frozen=True)
+class Flip:
+    instance_id: str
+    attempt: int
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Rescored:
+    source: str
+    compared: int
+    gained: int
+    lost: int
+    stopped_early: int
+    flips: list[Flip]
+
+
+@dataclass(frozen=True)
+class Judged:
+    figure: str
+    low: float | None
+    high: float | None
+    probability: float
+    note: str
+    value: float | None
+    outcome: Literal["hit", "miss", "open", "void"]
+
+
+@dataclass(frozen=True)
+class Prereg:
+    hash: str
+    intact: bool
+    hits: int
+    misses: int
+    brier: float | None
+    predictions: list[Judged]
+
+
+@dataclass(frozen=True)
+class RunFigures:
+    label: str
+    name: str
+    path: str
+    model: str
+    arm: str
+    set: str
+    set_hash: str
+    set_uses: int
+    sandbox: str
+    tool_version: str
+    started_at: str
+    settings: dict[str, Any]
+    sent: dict[str, Any]
+    tasks: int
+    attempts_per_task: int
+    attempts: int
+    resolved: int
+    unresolved: int
+    errors: int
+    unfinished: int
+    pass_at_1: Rate | None
+    interval: Interval | None
+    pass_at_k: dict[int, Estimate]
+    points_per_task: float | None
+    causes: dict[Cause, int]
+    by: Breakdowns
+    median_fix_lines: FixLines
+    tool_failure_rate: Rate | None
+    instrument: Instrument | None
+    loop: Loop | None
+    written_tests: WrittenTests | None
+    usage: Usage
+    warnings: list[str]
+    rescored: Rescored | None = None
+    prereg: Prereg | None = None
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: str
+    b: str
+    tasks: int
+    both: int
+    only_a: int
+    only_b: int
+    neither: int
+    union: int
+    pass_at_1_a: Rate | None
+    pass_at_1_b: Rate | None
+    difference: float | None
+    interval: Interval | None
+    test: Literal["mcnemar", "permutation"]
+    p_value: float
+    p_adjusted: float
+    p_graded: float
+    better: str | None
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Report:
+    report_version: int
+    tool_version: str
+    runs: list[RunFigures]
+    pairs: list[Pair]

@@ -1,0 +1,35 @@
+"""The report in words. A section is a function of the figures; one with no blocks is left out."""
+
+from collections.abc import Callable
+
+from fixbench.report.document import Document, Section
+from fixbench.report.figures import Report
+from fixbench.report.sections import comparison, losses, process, provenance, score
+from fixbench.text import counted
+
+SECTIONS: tuple[Callable[[Report], Section], ...] = (
+    score.score,
+    comparison.comparison,
+    comparison.rescored,
+    provenance.predictions,
+    losses.causes,
+    losses.breakdowns,
+    process.instrument,
+    process.loop,
+    process.written_tests,
+    process.usage,
+    provenance.setup,
+)
+
+
+def compose(report: Report) -> Document:
+    sections = [section(report) for section in SECTIONS]
+    return Document(_title(report), [section for section in sections if section.blocks])
+
+
+def _title(report: Report) -> str:
+    first, *others = report.runs
+    if not others:
+        return f"{first.model} · {first.arm} · {counted(first.tasks, 'task')}"
+    same_tasks = all(pair.tasks == run.tasks for pair in report.pairs for run in report.runs)
+    return counted(len(report.runs), "run") + (f" on {counted(first.tasks, 'task')}" if same_tasks else "")

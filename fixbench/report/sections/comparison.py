@@ -1,0 +1,109 @@
+"""Whether a difference is real."""
+
+from collections import defaultdict
+
+from fixbench.report.document import Block, Section, Sentence, Table
+from fixbench.report.figures import Pair, Report
+from fixbench.report.sections.shared import about, outcome_words
+from fixbench.report.stats import ALPHA
+from fixbench.text import counted
+
+_TESTS = {"mcnemar": "the exact McNemar test", "permutation": "a permutation test over tasks"}
+_BRIEF_WARNINGS, _BRIEF_PAIRS, _BRIEF_FLIPS = 4, 10, 8
+
+
+def verdict(report: Report) -> str:
+    """The answer for several runs."""
+    pairs = [pair for pair in report.pairs if pair.tasks]
+    if not pairs:
+        return "These runs share no task, so they cannot be compared."
+    if len(report.pairs) == 1:
+        return _pair_verdict(pairs[0])
+    for run in report.runs:
+        if sum(pair.better == run.label for pair in pairs) == len(report.runs) - 1:
+            return f"{run.label} is better than each of the others, on the tasks they share."
+    if decided := sum(bool(pair.better) for pair in pairs):
+        return f"No run is better than all the others: {decided} of {counted(len(pairs), 'pair')} can be told apart."
+    return "These runs cannot be told apart on the tasks they share."
+
+
+def _pair_verdict(pair: Pair) -> str:
+    tasks = counted(pair.tasks, "shared task")
+    if pair.better:
+        other, points = pair.b if pair.better == pair.a else pair.a, abs(pair.difference or 0) * 100
+        return f"{pair.better} is better than {other} by {points:.1f} points on {tasks} (p {_p(pair.p_value, '= ')})."
+    if pair.p_adjusted < ALPHA:
+        return f"{pair.a} and {pair.b} cannot be told apart yet: the gap rests on errors or unfinished attempts."
+    return f"{pair.a} and {pair.b} cannot be told apart on {tasks} (p {_p(pair.p_value, '= ')})."
+
+
+def _p(value: float, equals: str = "") -> str:
+    return "< 0.001" if value < 0.001 else f"{equals}{value:.{3 if value < 0.1 else 2}f}"
+
+
+def comparison(report: Report) -> Section:
+    pairs = [pair for pair in report.pairs if pair.tasks]
+    blocks = _many(pairs) if len(report.pairs) > 1 and pairs else [block for pair in pairs for block in _one(pair)]
+    if any(pair.test == "permutation" for pair in pairs):
+        blocks.append(Sentence("The counts take a task as resolved if any attempt was; the test uses pass@1.", "note"))
+    return Section("Difference", blocks + _warnings(report))
+
+
+def _gap(pair: Pair) -> str:
+    low, high = pair.interval or (0, 0)
+    return f"{(pair.difference or 0) * 100:+.1f} ({low * 100:+.1f} to {high * 100:+.1f})"
+
+
+def _one(pair: Pair) -> list[Block]:
+    counts = (pair.both, pair.only_a, pair.only_b, pair.neither, pair.union)
+    header = ["Resolved by", "both", f"only {pair.a}", f"only {pair.b}", "neither", "union"]
+    return [
+        Table(header, [["tasks", *(f"{count:,}" for count in counts)]]),
+        Sentence(f"{pair.a} less {pair.b}: {_gap(pair)} points; p {_p(pair.p_value, '= ')} by {_TESTS[pair.test]}."),
+    ]
+
+
+def _many(pairs: list[Pair]) -> list[Block]:
+    header = ["Pair", "better", "tasks", "both", "only 1st", "only 2nd", "union", "1st less 2nd", "p"]
+    rows = []
+    for pair in pairs:
+        counts = (f"{count:,}" for count in (pair.tasks, pair.both, pair.only_a, pair.only_b, pair.union))
+        rows.append([f"{pair.a} {pair.b}", pair.better or "-", *counts, _gap(pair), _p(pair.p_adjusted)])
+    tests = " or ".join(dict.fromkeys(_TESTS[pair.test] for pair in pairs))
+    note = (
+        f"A dash: the two cannot be told apart, or only by their errors and unfinished attempts. Differences are in "
+        f"points; p is by {tests}, with Holm's correction for {counted(len(pairs), 'pair')}."
+    )
+    detail = len(pairs) > _BRIEF_PAIRS
+    return [Table(header, rows, text_columns=2, detail=detail), Sentence(note, "note", detail)]
+
+
+def _warnings(report: Report) -> list[Block]:
+    pairs_by_warning = defaultdict(list)
+    for pair in report.pairs:
+        for warning in pair.warnings:
+            pairs_by_warning[warning].append(f"{pair.a} and {pair.b}")
+    several = len(report.pairs) > 1
+    return [
+        Sentence(f"{', '.join(names)}: {text}" if several else text, "warning", several and index >= _BRIEF_WARNINGS)
+        for index, (text, names) in enumerate(pairs_by_warning.items())
+    ]
+
+
+def rescored(report: Report) -> Section:
+    blocks: list[Block] = []
+    for run in report.runs:
+        if not (found := run.rescored):
+            continue
+        text = f"Of {counted(found.compared, 'attempt')} scored again, {found.gained:,} flipped to resolved and "
+        text += f"{found.lost:,} from it; {len(found.flips) - found.gained - found.lost:,} changed only in cause."
+        if found.stopped_early:
+            text += f" {found.stopped_early:,} stopped early, at a round whose feedback now differs."
+        blocks.append(Sentence(about(report, run, text)))
+        rows = [
+            [flip.instance_id + f" #{flip.attempt}" * (run.attempts_per_task > 1)]
+            + [outcome_words(outcome) for outcome in (flip.before, flip.after)]
+            for flip in found.flips
+        ]
+        blocks += [Table(["Task", "was", "is"], rows, 3, detail=len(rows) > _BRIEF_FLIPS)] if rows else []
+    return Section("Rescored", blocks)

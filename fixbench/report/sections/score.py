@@ -1,0 +1,92 @@
+"""The answer, and what a reader must know before quoting it."""
+
+from collections.abc import Iterator
+
+from fixbench.report.document import Bar, Block, Chart, Section, Sentence, Table, percent, span
+from fixbench.report.figures import Report, RunFigures
+from fixbench.report.sections.comparison import verdict
+from fixbench.report.sections.shared import about, series
+from fixbench.text import counted
+
+_NOT_A_MODEL = {
+    "gold": "A control that replies with the real fix: it measures the tool, not a model.",
+    "noop": "A control that changes nothing: it measures the tasks, not a model.",
+    "replay": "The replies are scripted: they came from a file, and no model was called.",
+}
+
+
+def score(report: Report) -> Section:
+    runs = report.runs
+    bars = [Bar(run.resolved, run.attempts, run.interval, index) for index, run in enumerate(runs)]
+    rows = [(_name(report, run), [bar]) for run, bar in zip(runs, bars, strict=True) if run.tasks]
+    blocks: list[Block] = [Sentence(_answer(runs[0]) if len(runs) == 1 else verdict(report), "answer")]
+    blocks += [Chart("pass@1", [""], rows)] if rows else []
+    blocks += _pass_at_k(report)
+    blocks += [Sentence(about(report, run, text), "warning") for run in runs for text in _warnings(run)]
+    return Section("Score", [*blocks, *_notes(report)])
+
+
+def _name(report: Report, run: RunFigures) -> str:
+    if len(report.runs) == 1:
+        return run.name
+    alike = sum((other.model, other.arm) == (run.model, run.arm) for other in report.runs) > 1
+    return f"{run.label}  {run.name}" if alike else f"{run.label}  {run.model} · {run.arm}"
+
+
+def _answer(run: RunFigures) -> str:
+    if run.pass_at_1 is None or run.interval is None:
+        return "This run has no tasks, so it has no score."
+    if not run.resolved + run.unresolved:
+        return f"No score yet: {counted(run.errors, 'error')} and {run.unfinished:,} unfinished, and nothing graded."
+    what = counted(run.attempts, "task" if run.attempts_per_task == 1 else "attempt")
+    gaps = [counted(run.errors, "error")] * bool(run.errors) + [f"{run.unfinished:,} unfinished"] * bool(run.unfinished)
+    beside = f", with {' and '.join(gaps)}" if gaps else ""
+    return f"Resolved {run.resolved:,} of {what}{beside}: pass@1 is {percent(run.pass_at_1)}."
+
+
+def _pass_at_k(report: Report) -> list[Table]:
+    most = {run.attempts_per_task for run in report.runs if run.tasks}
+    ks = sorted({k for k in (2, 5, 10, *most) if 1 < k <= max(most, default=1)})
+    rows = [[f"pass@{k}", *(_estimate(run, k) for run in report.runs)] for k in ks]
+    return [Table(["", *series(report)], rows)] if rows else []
+
+
+def _estimate(run: RunFigures, k: int) -> str:
+    estimate = run.pass_at_k.get(k)
+    return f"{percent(estimate.rate)} ({span(estimate.interval)})" if estimate else "-"
+
+
+def _warnings(run: RunFigures) -> Iterator[str]:
+    if open_attempts := run.errors + run.unfinished:
+        yield (
+            f"{counted(run.errors, 'error')} and {run.unfinished:,} unfinished count as not resolved, so the score "
+            f"may yet reach {percent((run.resolved + open_attempts) / run.attempts)}. Run the same command to finish."
+        )
+    yield from run.warnings[:5]
+    if len(run.warnings) > 5:
+        yield f"{counted(len(run.warnings) - 5, 'more warning')}: see --json."
+
+
+def _notes(report: Report) -> Iterator[Sentence]:
+    """What holds for every run is said once."""
+    runs_by_note: dict[str, list[str]] = {}
+    for run in report.runs:
+        for note in _notes_on(run):
+            runs_by_note.setdefault(note, []).append(run.label)
+    for note, labels in runs_by_note.items():
+        yield Sentence(note if len(labels) == len(report.runs) else f"{', '.join(labels)}: {note}", "note")
+    if (uses := max(run.set_uses for run in report.runs)) > 1:
+        spent = "Choices made on those scores spend a held-out set."
+        yield Sentence(f"These tasks had been evaluated {uses:,} times on this machine. {spent}", "note")
+    elif uses:
+        yield Sentence("This was the first evaluation of these tasks on this machine.", "note")
+
+
+def _notes_on(run: RunFigures) -> Iterator[str]:
+    if run.points_per_task is None:
+        yield "There are no tasks."
+    else:
+        over = f" over {counted(run.tasks, 'task')} of {run.attempts_per_task:,} attempts" * (run.attempts_per_task > 1)
+        yield f"Ranges are 95% intervals{over}. One task is worth {run.points_per_task:.3g} points."
+    if run.arm != "grade" and (note := _NOT_A_MODEL.get(run.model.partition("/")[0])):
+        yield note

@@ -1,0 +1,46 @@
+"""Wording that several sections use."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypeVar
+
+from fixbench.report.document import Table
+from fixbench.report.figures import Report, RunFigures
+
+T = TypeVar("T")
+
+OUTCOMES = {
+    "resolved": "resolved",
+    "hidden_failed": "hidden tests failed",
+    "regression": "broke other tests",
+    "compile_error": "did not build",
+    "no_edit": "no edit",
+    "malformed": "malformed reply",
+    "truncated": "truncated reply",
+    "context_overflow": "prompt too long",
+    "patch_failed": "patch did not apply",
+    "timeout": "tests timed out",
+    "resource_limit": "hit a resource limit",
+    "tampered": "tampered with tests",
+    "error": "error (not graded)",
+}
+
+
+def outcome_words(outcome: str) -> str:
+    return OUTCOMES.get(outcome, outcome.replace("_", " "))
+
+
+def about(report: Report, run: RunFigures, text: str) -> str:
+    """`text`, after the run's letter if there are several."""
+    return f"{run.label}: {text}" if len(report.runs) > 1 else text
+
+
+def series(report: Report) -> list[str]:
+    return [run.label if len(report.runs) > 1 else "" for run in report.runs]
+
+
+def side_by_side(report: Report, figures: Sequence[T | None], rows: Mapping[str, Callable[[T], str]]) -> list[Table]:
+    """A detail table with a column for each run, or none if no run has these figures."""
+    if not any(figures):
+        return []
+    cells = [[name, *(cell(each) if each else "-" for each in figures)] for name, cell in rows.items()]
+    return [Table(["", *series(report)], [row for row in cells if set(row[1:]) != {"-"}], detail=True)]
