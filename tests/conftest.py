@@ -14,4 +14,6 @@ def _no_credentials_and_a_private_cache(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("FIXBENCH_CACHE", os.environ.get("FIXBENCH_TEST_CACHE", str(shared / "cache")))
         patch.setenv("HF_HOME", str(root / "huggingface"))
+        patch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+        patch.setenv("HF_UPDATE_DOWNLOAD_COUNTS", "0")
         yield
