@@ -1,0 +1,61 @@
+"""`fixbench apply`: the declaration applier on its own."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fixbench.errors import InputError
+from fixbench.text import printable
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Go or Python source file.")],
+    fragment: Annotated[
+        str, typer.Argument(metavar="FRAGMENT", help="A file of declarations, bare or fenced; - for standard input.")
+    ],
+    write: Annotated[bool, typer.Option("--write", help="Change FILE instead of printing it.")] = False,
+    diff: Annotated[bool, typer.Option("--diff", help="Print the change as a unified diff.")] = False,
+) -> None:
+    """Put declarations into a source file by name, and print the result."""
+    from fixbench.edits import Refused, display
+    from fixbench.edits.diff import write_diff
+    from fixbench.edits.single import apply_fragment
+    from fixbench.edits.syntaxes import syntax_for
+
+    before = file.read_bytes()
+    if not (syntax := syntax_for(file.name)):
+        raise InputError(f"{file} is not a Go or Python file.", "Give the source file first, and then the fragment.")
+    text = display(fragment, sys.stdin.buffer.read() if fragment == "-" else Path(fragment).read_bytes())
+    try:
+        after = apply_fragment(file.as_posix(), before, text)
+    except Refused as refusal:
+        print(f"refused: {printable(refusal.message)}", file=sys.stderr)
+        raise typer.Exit(1) from None
+    if after != before:
+        after, warning = syntax.tidied(str(file), after)
+        if warning:
+            print(f"warning: {printable(warning)}", file=sys.stderr)
+    if write and after != before:
+        _replace(file, after)
+    if diff and after != before:
+        old, new = (data.decode(errors="surrogateescape") for data in (before, after))
+        sys.stdout.buffer.write(write_diff(file.as_posix().lstrip("/"), old, new).encode(errors="surrogateescape"))
+    elif not diff and not write:
+        sys.stdout.buffer.write(after)
+    if write:
+        print(printable(f"{file}: {'written' if after != before else 'unchanged'}"), file=sys.stderr)
+
+
+def _replace(file: Path, data: bytes) -> None:
+    """Write aside and rename, so that a full disk cannot leave half a file. A link stays a link."""
+    import shutil
+    import tempfile
+
+    target = file.resolve()
+    with tempfile.TemporaryDirectory(prefix=".fixbench-", dir=target.parent) as folder:
+        draft = Path(folder) / target.name
+        draft.write_bytes(data)
+        shutil.copymode(target, draft)
+        draft.replace(target)

@@ -1,0 +1,148 @@
+"""The declaration form: a file and the blocks for it -> the new file."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fixbench.edits.fragment import Fragment, read_fragment
+from fixbench.edits.merge import merged, qualified_names
+from fixbench.edits.records import Leniencies, Refused
+from fixbench.edits.scopes import with_scopes
+from fixbench.edits.splice import Unanchored, spliced
+from fixbench.languages.syntax import Declaration, Syntax, Unreadable, walk
+
+_DEFINITIONS = ("function", "class")
+_EXAMPLE = re.compile(r"main$|Test|Example|Benchmark|test_")
+
+
+def with_declarations(text: str, blocks: Sequence[tuple[str, bool]], syntax: Syntax, leniencies: Leniencies) -> str:
+    """Apply each block's code. A block marked optional is passed over if it turns out to be only an illustration."""
+    try:
+        existing = syntax.parse(text)
+    except Unreadable as error:
+        raise Refused(f"The file cannot be divided into declarations: {error}. Send it `(whole)`.") from None
+    fragments = [(read_fragment(code, text, syntax, leniencies), optional) for code, optional in blocks]
+    everything = [d for fragment, _ in fragments for d in fragment.declarations]
+    whole: list[Fragment] = []
+    early: list[tuple[str, str, bool]] = []
+    late: list[tuple[str, str, bool]] = []
+    for fragment, optional in fragments:
+        if optional and len(fragments) > 1 and _is_example(fragment, existing, everything):
+            leniencies.add("ignored_block")
+            continue
+        fragment, loose = _divided(fragment, existing, everything, syntax)
+        if loose:
+            problem = f"A block cannot be read: {fragment.unreadable}." if fragment.unreadable else _LOOSE
+            (late if whole and not optional else early).append((loose, problem, optional))
+        if fragment.declarations or fragment.deleted or fragment.deleted_imports:
+            whole.append(fragment)
+    if not whole and not early:
+        raise Refused("Your reply has no declaration in it. Send each one that changes, in full.", "no_edit")
+    try:
+        result = _with_splices(text, early, syntax, leniencies, needed=not whole)
+        result = _with_fragments(result, whole, syntax, leniencies)
+        result = _with_splices(result, late, syntax, leniencies, needed=False)
+        syntax.parse(result)
+    except Unreadable as error:
+        raise Refused(f"With your edit the file could not be read: {error}. Send whole declarations.") from None
+    return result
+
+
+_LOOSE = "A block has statements outside any declaration, and their first and last lines do not match just one place."
+
+
+def _with_splices(
+    text: str, pieces: Sequence[tuple[str, str, bool]], syntax: Syntax, leniencies: Leniencies, *, needed: bool
+) -> str:
+    result, failure = text, None
+    for statements, problem, optional in pieces:
+        try:
+            # A quotation of the old code must not undo the edit that came before it.
+            if not optional or spliced(text, statements, syntax, problem) != text:
+                result = spliced(result, statements, syntax, problem)
+                leniencies.add("spliced_statements")
+        except Unanchored as refusal:
+            if not optional or _begins_a_definition(statements):
+                raise
+            failure = refusal
+            leniencies.add("ignored_block")
+    if failure and needed and result == text:
+        raise failure
+    return result
+
+
+def _begins_a_definition(code: str) -> bool:
+    return bool(re.search(r"^(?:func|def|class) ", code, re.M)) and code.count("\n") > 3
+
+
+def _with_fragments(text: str, fragments: Sequence[Fragment], syntax: Syntax, leniencies: Leniencies) -> str:
+    if not fragments:
+        return text
+    package = [d.names for d in syntax.parse(text) if d.kind == "package"]
+    sent = [d for fragment in fragments for d in fragment.declarations]
+    if any(d.kind == "package" and d.names not in package for d in sent):
+        leniencies.add("package_clause")
+    for fragment in fragments:
+        for name in fragment.deleted_imports:
+            text, before = syntax.without_import(text, name), text
+            if text == before:
+                leniencies.add("absent_delete")
+    for fragment in fragments:
+        text = syntax.with_imports(text, fragment.text)
+    deleted = {name for fragment in fragments for name in fragment.deleted}
+    return merged(text, with_scopes(sent, syntax.parse(text), deleted, leniencies), deleted, syntax, leniencies)
+
+
+def _is_example(fragment: Fragment, existing: Sequence[Declaration], everything: Sequence[Declaration]) -> bool:
+    """Whether an untagged block shows how to use or test the fix."""
+    packages = {d.names for d in (*existing, *fragment.declarations) if d.kind == "package"}
+    own = [d for d in fragment.declarations if d.kind not in ("package", "import", "filler", "loose")]
+    names = {name for d in own for name in d.names}
+    if not own or names & set(qualified_names(existing)):
+        return False
+    if len(packages) > 1 or any(d.kind in _DEFINITIONS and _EXAMPLE.match(d.names[0]) for d in own):
+        return True
+    others = {word for d in everything if d.source != fragment.text for word in re.findall(r"\w+", d.code)}
+    return any(d.kind == "statement" for d in own) and not any(d.kind in _DEFINITIONS or d.binds & others for d in own)
+
+
+def _divided(
+    fragment: Fragment, existing: Sequence[Declaration], everything: Sequence[Declaration], syntax: Syntax
+) -> tuple[Fragment, str]:
+    """The fragment's declarations, and its loose statements."""
+    if fragment.unreadable:
+        return fragment, fragment.text
+    sent = [
+        d for d in fragment.declarations if d.kind not in ("package", "filler") and (d.kind != "import" or d.indent)
+    ]
+    if not _is_loose(sent, existing, everything, syntax):
+        return fragment, ""
+    # Definitions at the margin may stand above or below the statements.
+    inner = [d for d in sent if d.kind not in (*_DEFINITIONS, "type") or d.indent]
+    start, end = inner[0].start, inner[-1].end
+    rest = fragment.text[:start] + fragment.text[end:]
+    return replace(fragment, text=rest, declarations=syntax.parse(rest)), fragment.text[start:end]
+
+
+def _is_loose(
+    sent: Sequence[Declaration], existing: Sequence[Declaration], everything: Sequence[Declaration], syntax: Syntax
+) -> bool:
+    known = {d.code for d in existing}
+    new = [d for d in sent if d.code not in known]
+    if any(d.kind == "loose" for d in new):
+        return True
+    if not new or any(d.kind in _DEFINITIONS for d in sent):
+        return False
+    names = {name for d in walk(existing) if d.kind != "package" for name in d.names}
+    if any(d.kind == "statement" and d.indent for d in new):
+        return True
+    if any(names & set(d.names) for d in sent):
+        return False
+    resent = {d.names for d in walk(everything) if d.kind == "function"}
+    bodies = [d.code for d in walk(existing) if d.kind == "function" and d.names not in resent]
+    local = {name for body in bodies for name in syntax.locals(body)}
+    local -= {name for d in (*existing, *everything) if d.source != sent[0].source for name in d.binds}
+    if all(d.kind != "statement" and local >= set(d.names) for d in new) or any(d.needs & local for d in new):
+        return True
+    first = new[0].code.partition("\n")[0].strip()
+    return new[0].kind == "statement" and any(first in map(str.strip, body.split("\n")) for body in bodies)

@@ -1,0 +1,87 @@
+"""One block of a reply in the declaration form, divided into what it declares, deletes and leaves loose."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fixbench.edits.elision import is_elision
+from fixbench.edits.encoding import joined, lines_of, margin
+from fixbench.edits.records import Leniencies
+from fixbench.languages.syntax import Declaration, Syntax, Unreadable
+
+_DELETE = re.compile(r"\s*(?://|#)\s*(?:delete:\s*(\S.*)|(?i:delete|remove):\s*([\w.]+|import \S+)\s*)")
+_BARE_DELETE = re.compile(r"^(?=delete: \S)", re.M)
+_NAMES = re.compile(
+    r"(?:(?:func|type|var|const|def|class|method|function) )?(?:\((?:\w+ )?\*?(\w+)[^()]*\)[. ]?)?\*?([\w.@]+)(?:\(.*\))?"
+)
+
+
+@dataclass(frozen=True)
+class Fragment:
+    text: str
+    declarations: Sequence[Declaration] = ()
+    deleted: frozenset[str] = frozenset()
+    deleted_imports: tuple[str, ...] = ()
+    unreadable: str = ""
+    """Why it could not be divided."""
+
+
+def deletes_file(text: str) -> bool:
+    return bool(re.fullmatch(r"(?://|#|--)? ?delete: ?file", text.strip(), re.I))
+
+
+def read_fragment(text: str, original: str, syntax: Syntax, leniencies: Leniencies) -> Fragment:
+    if "\ndelete: " not in original:
+        text = _BARE_DELETE.sub(f"{syntax.comment} ", text)
+    try:
+        declarations = syntax.parse(text)
+    except Unreadable as error:
+        return Fragment(text, unreadable=str(error))
+    known = set(lines_of(original))
+    kept, deleted, imports, offset = [], set(), [], 0
+    for line in lines_of(text):
+        directive, elision = _DELETE.fullmatch(line), is_elision(line) and line.lstrip().startswith(("/", "#"))
+        prefix = _scope(declarations, offset, line) if (directive or elision) and line not in known else None
+        offset += len(line) + 1
+        if prefix is None:
+            kept.append(line)
+            continue
+        kept.append("")
+        if not directive:
+            leniencies.add("elision_between_declarations")
+        elif (target := (directive[1] or directive[2]).strip().strip("`")).startswith(("import ", "from ")):
+            imports.append(target.removeprefix("import "))
+        else:
+            deleted |= {name if name.startswith(prefix) else prefix + name for name in _names(target)}
+    try:
+        return Fragment(joined(kept), syntax.parse(joined(kept)), frozenset(deleted), tuple(imports))
+    except Unreadable as error:
+        return Fragment(text, unreadable=str(error))
+
+
+def _names(target: str) -> list[str]:
+    matches = [
+        _NAMES.fullmatch(part.strip(" `")) for part in re.split(r" (?://|#|-|\()(?![\w ]*\*)", target)[0].split(",")
+    ]
+    if not all(matches):
+        return [target.rstrip(":")]
+    # The last may be a statement, which is named by how it begins.
+    return (
+        [".".join(filter(None, match.groups())) for match in matches if match]
+        if "(" not in target or target.startswith(("func", "(", "def ")) or target.endswith(")")
+        else [target]
+    )
+
+
+def _scope(declarations: Sequence[Declaration], offset: int, line: str) -> str | None:
+    """The prefix of the class whose members a line lies among; None if it is in the body of something else."""
+    above = next((d for d in reversed(declarations) if d.code_start <= offset), None)
+    if above is None:
+        return ""
+    inside = offset < above.end
+    if above.kind == "class" and (inside or len(margin(line)) > len(above.indent)):
+        prefix = _scope(above.members, offset, line)
+        return None if prefix is None else f"{above.names[0]}.{prefix}"
+    if inside and above.kind in ("group", "import") and not above.positional:
+        return _scope(above.members, offset, line)
+    return None if inside else ""

@@ -1,0 +1,299 @@
+"""Declarations from a reply, merged into a file by name."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from fixbench.edits.elision import refuse_elision
+from fixbench.edits.outline import Node, outline
+from fixbench.edits.placement import gap_for, position
+from fixbench.edits.records import Leniencies, Refused
+from fixbench.languages.syntax import Declaration, Syntax, walk
+
+_NOT_MERGED = ("package", "filler", "loose")
+
+
+def merged(text: str, sent: Sequence[Declaration], deleted: set[str], syntax: Syntax, leniencies: Leniencies) -> str:
+    root = outline(text, syntax.parse(text))
+    merger = _Merger(text, syntax, leniencies, set(qualified_names(sent)), deleted)
+    merger.delete(root)
+    merger.merge(root, [new for new in sent if new.kind != "import"])
+    for node in root.descendants():
+        if node.declaration.kind == "class" and node.declaration.members and not node.members:
+            node.tail = f"\n{node.declaration.members[0].indent}pass{node.tail}"
+    return root.text
+
+
+def qualified_names(declarations: Iterable[Declaration], prefix: str = "") -> Iterator[str]:
+    for declaration in declarations:
+        if declaration.kind == "package":
+            continue
+        yield from (prefix + name for name in declaration.names)
+        if declaration.kind == "class":
+            yield from qualified_names(declaration.members, f"{prefix}{declaration.names[0]}.")
+        elif declaration.kind == "statement":
+            yield from qualified_names(declaration.members, prefix)
+
+
+def base_name(name: str) -> str:
+    """`size` for `size@setter`."""
+    return re.sub(r"(?<=\w)@.*", "", name) if re.match(r"[\w.]+@", name) else name
+
+
+def lone(spec: Declaration, syntax: Syntax) -> tuple[str, str]:
+    """The comments and code of a declaration, as they would be at the margin and outside any group."""
+    code = f"{spec.indent}{spec.keyword} {spec.source[spec.body : spec.end]}" if spec.grouped else spec.code
+    comments, code = (syntax.reindented(part, spec.indent, "", part) for part in (spec.comments, code))
+    return comments, code
+
+
+@dataclass
+class _Merger:
+    original: str
+    syntax: Syntax
+    leniencies: Leniencies
+    declared: set[str]
+    deleted: set[str]
+
+    def delete(self, root: Node) -> None:
+        """What is both deleted and declared is left for `merge`, which replaces it outright."""
+        for name in sorted(self.deleted - self.declared):
+            nodes = [node for node in root.descendants() if self._is_called(node, name)]
+            if not nodes:
+                self._refuse_deleting_a_field(root, name)
+                self.leniencies.add("absent_delete")
+            for node in nodes:
+                self._remove(node, name)
+
+    def _is_called(self, node: Node, name: str) -> bool:
+        names = {node.scope.prefix + own for own in node.declaration.names}
+        plain = node.declaration.kind not in ("group", "package")
+        return plain and (name in names or name in map(base_name, names - self.declared))
+
+    def _remove(self, node: Node, name: str) -> None:
+        old, scope = node.declaration, node.scope
+        if others := {scope.prefix + base_name(own) for own in old.names} - self.deleted - {base_name(name)}:
+            if others <= self.declared:
+                return
+            raise Refused(f"`{name}` is declared together with others. Send this as it should be:\n\n{old.code}")
+        if scope.declaration.positional and scope.declaration.kind == "group":
+            if self.declared & set(scope.declaration.names):
+                return
+            if node is scope.members[0] and not self.deleted >= set(scope.declaration.names):
+                raise Refused(f"The others depend on `{name}`. Send the whole group:\n\n{scope.declaration.code}")
+        if scope.declaration.kind in ("statement", "function"):
+            node.rewrite(replace(old, kind="filler", names=(), members=()), f"{old.indent}pass")
+        else:
+            node.remove()
+
+    def _refuse_deleting_a_field(self, root: Node, name: str) -> None:
+        owner, _, member = name.rpartition(".")
+        for node in root.entries():
+            listed = owner in node.declaration.names and node.declaration.kind == "type" and owner not in self.declared
+            if listed and re.search(rf"^\s+{re.escape(member)}\b", node.declaration.code, re.M):
+                raise Refused(f"`{name}` is part of `{owner}`. Send that type without it:\n\n{node.declaration.code}")
+
+    def merge(self, scope: Node, sent: Sequence[Declaration]) -> None:
+        sent = self._standing(scope, list(self._opened(scope, sent)))
+        sets: dict[tuple[str, ...], list[Declaration]] = {}
+        for new in sent:
+            sets.setdefault(new.names or (new.code.strip(),), []).append(new)
+        placed: dict[int, Node] = {}
+        for copies in sets.values():
+            placed |= self._replace(scope, copies)
+        for index, new in enumerate(sent):
+            if id(new) not in placed:
+                near = [placed.get(id(other)) for other in sent]
+                after = next((node for node in reversed(near[:index]) if node), None)
+                placed[id(new)] = self._add(scope, new, after, next((node for node in near[index:] if node), None))
+
+    def _opened(self, scope: Node, sent: Sequence[Declaration]) -> Iterator[Declaration]:
+        """A group that restates any known name stands for its members."""
+        known = {name: node for node in scope.entries() for name in node.declaration.names}
+        for new in sent:
+            if new.kind != "group":
+                if new.kind not in _NOT_MERGED:
+                    yield new
+                continue
+            homes = [known[name].scope for name in new.names if name in known]
+            counted = [home for home in homes if home.declaration.positional and home.declaration.kind == "group"]
+            if new.positional or not homes or (counted and set(counted[0].declaration.names) <= set(new.names)):
+                yield from [new] if new.names else []
+                continue
+            home = homes[0].declaration
+            if new.comments and home.kind == "group" and len(set(homes)) == 1 and new.names != ("_",):
+                homes[0].head = new.comments + home.source[home.code_start : home.body]
+            yield from (member for member in new.members if member.kind not in _NOT_MERGED)
+
+    def _standing(self, scope: Node, sent: list[Declaration]) -> list[Declaration]:
+        """Said twice, the last copy stands. Copies of a class add up, and so do names that may repeat."""
+        counts: dict[tuple[str, ...], int] = {}
+        for node in scope.entries():
+            counts[node.declaration.names] = counts.get(node.declaration.names, 0) + 1
+        kept: list[Declaration] = []
+        by_name: dict[str, list[Declaration]] = {}
+        for new in reversed(sent):
+            later = next((by_name[name] for name in new.names if name in by_name), [])
+            if later and not self._joins(new, later, counts.get(new.names, 0)):
+                if new.kind == later[0].kind == "class":
+                    index = next(index for index, other in enumerate(kept) if other is later[0])
+                    kept[index] = later[0] = self._both(new, later[0], known=new.names in counts)
+                else:
+                    self.leniencies.add("repeated_declaration")
+                continue
+            kept.append(new)
+            for name in new.names:
+                by_name.setdefault(name, []).append(new)
+        return kept[::-1]
+
+    def _joins(self, new: Declaration, later: list[Declaration], in_file: int) -> bool:
+        if new.source != later[0].source:
+            return len(later) < in_file and all(new.code != other.code for other in later)
+        return in_file > 1 or new.repeats or any(other.repeats or other.names != new.names for other in later)
+
+    def _both(self, first: Declaration, last: Declaration, *, known: bool) -> Declaration:
+        if known:
+            plain = last.source[last.code_start : last.body].strip() == f"class {last.names[0]}:"
+            return replace(first if plain else last, members=first.members + last.members)
+        self.leniencies.add("repeated_declaration")
+        if {member.names for member in first.members} <= {member.names for member in last.members}:
+            return last
+        return self.syntax.parse(merged(f"{first.text}\n", [last], set(), self.syntax, self.leniencies))[0]
+
+    def _replace(self, scope: Node, copies: list[Declaration]) -> dict[int, Node]:
+        """Put each copy in the place of what it replaces. Those that replace nothing are left out of the result."""
+        olds = self._matches(scope, copies[0])
+        if not olds:
+            return {}
+        if olds[0].declaration.names != copies[0].names or copies[0].kind == "group":
+            return {id(copies[0]): self._replace_overlapping(olds, copies[0])}
+        if len(copies) < len(olds) and scope.prefix + copies[0].names[0] not in self.deleted:
+            pairs = [(old, new) for new in copies if (old := self._one_of(olds, new))]
+        else:
+            pairs = list(zip(olds, copies, strict=False))
+            for old in olds[len(copies) :]:
+                old.remove()
+        return {id(new): self._put(old, new) for old, new in pairs}
+
+    def _matches(self, scope: Node, new: Declaration) -> list[Node]:
+        entries = list(scope.entries())
+        if not new.names:
+            return [node for node in entries if node.declaration.code.split() == new.code.split()][:1]
+        if new.kind == "group":
+            names = set(new.names)
+            groups = [node for node in scope.members if node.declaration.kind == "group"]
+            whole = [
+                node
+                for node in groups
+                if names & set(node.declaration.names)
+                and (node.declaration.positional or names >= set(node.declaration.names))
+            ]
+            return whole + [node for node in entries if names & set(node.declaration.names) and node.scope not in whole]
+        if same := [node for node in entries if node.declaration.names == new.names]:
+            return same
+        if new.kind == "statement":
+            alike = [n for n in entries if n.declaration.kind == "statement" and n.declaration.keyword == new.keyword]
+            alike = [node for node in alike if node.declaration.binds & new.binds]
+            alike = [node for node in alike if scope.prefix + node.declaration.names[0] not in self.declared]
+            return alike if len(alike) == 1 else []
+        return [node for node in entries if set(node.declaration.names) & set(new.names)]
+
+    def _one_of(self, olds: list[Node], new: Declaration) -> Node | None:
+        """Which of several declarations of one name is meant, when not all of them were sent."""
+        if same := [old for old in olds if lone(old.declaration, self.syntax)[1] == lone(new, self.syntax)[1]]:
+            return same[0]
+        if new.kind == "statement":
+            alike = [old for old in olds if old.declaration.binds & new.binds]
+            if len(alike) == 1:
+                return alike[0]
+        if new.names == ("_",) and new.kind == "value":
+            return None
+        raise Refused(
+            f"The file declares `{base_name(new.names[0])}` {len(olds)} times, and it is not clear which one yours "
+            "replaces. Send all of them, in order:\n\n" + "\n\n".join(old.declaration.code for old in olds)
+        )
+
+    def _replace_overlapping(self, olds: list[Node], new: Declaration) -> Node:
+        for old in olds:
+            lost = {old.scope.prefix + name for name in old.declaration.names} - self.declared - self.deleted
+            if lost and old.declaration.kind not in ("group", "statement"):
+                raise Refused(f"Yours would drop `{min(lost)}`. Send all that this declares:\n\n{old.declaration.code}")
+        node = self._put(olds[0], new)
+        for old in olds[1:]:
+            old.remove()
+        return node
+
+    def _put(self, node: Node, new: Declaration) -> Node:
+        old, scope = node.declaration, node.scope
+        name = scope.prefix + (new.names or ("",))[0]
+        outright = name in self.deleted
+        if old.kind == new.kind == "class" and not outright:
+            return self._merge_class(node, new)
+        if old.text == new.text and old.keyword == new.keyword:
+            return node
+        refuse_elision(old.code, new.code, f"`{base_name(name)}`")
+        if not outright:
+            self._refuse_losses(node, new)
+        if old.grouped and (new.kind == "group" or new.keyword != old.keyword):
+            moved = self._add(scope.scope, new, scope, None)
+            node.remove()
+            return moved
+        comments, code = self._fitted(new, old.indent, grouped=old.grouped)
+        node.rewrite(replace(new, indent=old.indent), (comments or ("" if outright else old.comments)) + code)
+        return node
+
+    def _refuse_losses(self, node: Node, new: Declaration) -> None:
+        old = node.declaration
+        if old.grouped and old.positional and not new.positional and node is not node.scope.members[-1]:
+            raise Refused(
+                f"The others depend on `{old.names[0]}`. Send the whole group:\n\n{node.scope.declaration.code}"
+            )
+        if old.kind == "statement":
+            held = {d.names[0] for d in walk([old]) if d.kind in ("function", "class") and d.names[0] in old.binds}
+            if lost := held - new.binds - self.declared - self.deleted:
+                raise Refused(f"Yours would drop `{min(lost)}`. Send the whole statement:\n\n{old.code}")
+        stub = re.compile(r":\s*\.\.\.\s*(?:#.*)?\Z")
+        if old.kind == "function" and stub.search(new.code) and not stub.search(old.code):
+            raise Refused(f"`...` would replace the body of `{old.names[0]}`. Send it in full, or leave it out.")
+
+    def _merge_class(self, node: Node, new: Declaration) -> Node:
+        old = node.declaration
+        comments = self.syntax.reindented(new.comments, new.indent, old.indent, self.original) or old.comments
+        node.head = comments + self.syntax.merged_header(old, new)
+        node.declaration = replace(old, needs=old.needs | new.needs)
+        if not old.members and any(member.kind not in _NOT_MERGED for member in new.members):
+            inline, node.tail = node.tail.strip(), ""
+            if inline not in ("pass", "..."):
+                node.head += f"\n{self._indent_in(node)}{inline}"
+        self.merge(node, new.members)
+        for filler in [member for member in node.members if member.declaration.kind == "filler"]:
+            if len(node.members) > len(old.members):
+                filler.remove()
+        return node
+
+    def _add(self, scope: Node, new: Declaration, after: Node | None, before: Node | None) -> Node:
+        for neighbour in (after, before):
+            home = neighbour.scope.declaration if neighbour else None
+            if neighbour and home and new.grouped and home.keyword == new.keyword and not home.positional:
+                scope = neighbour.scope
+                break
+        index, indent = position(scope, new, after, before, self.syntax), self._indent_in(scope)
+        comments, code = self._fitted(new, indent, grouped=scope.declaration.kind == "group")
+        return scope.insert(
+            index, replace(new, indent=indent), comments + code, gap_for(scope, new, index, self.syntax)
+        )
+
+    def _indent_in(self, scope: Node) -> str:
+        if not scope.parent:
+            return ""
+        if members := scope.declaration.members:
+            return members[0].indent
+        return scope.declaration.indent + ("\t" if "\n\t" in self.original else "    ")
+
+    def _fitted(self, new: Declaration, indent: str, *, grouped: bool) -> tuple[str, str]:
+        """The comments and code of `new`, as they must be written in their new place."""
+        code = new.code
+        if grouped != new.grouped:
+            code = new.indent + ("" if grouped else f"{new.keyword} ") + new.source[new.body : new.end]
+        comments, code = (self.syntax.reindented(t, new.indent, indent, self.original) for t in (new.comments, code))
+        return comments, code

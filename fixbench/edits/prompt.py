@@ -1,0 +1,40 @@
+"""What a model is shown: the instructions for a form, and files in fences."""
+
+import re
+from importlib.resources import files
+
+from fixbench.edits.encoding import lines_of
+from fixbench.edits.records import Form
+from fixbench.edits.reply import splitting_tag
+from fixbench.edits.syntaxes import syntax_for
+
+
+def instructions(form: Form, language: str) -> str:
+    """The part of a prompt that teaches the form."""
+    from jinja2 import Environment, StrictUndefined
+
+    folder = files("fixbench.edits") / "instructions"
+    own = folder / f"{form}.{language}.md"
+    template = (own if own.is_file() else folder / f"{form}.md").read_text(encoding="utf-8")
+    path = {"go": "path/to/name.go", "python": "path/to/name.py"}.get(language, "path/to/name")
+    values = {"language": language, "path": path, "comment": comment_for(path)}
+    return Environment(undefined=StrictUndefined).from_string(template).render(values).strip()
+
+
+def fenced(path: str, text: str, mode: str = "") -> str:
+    """`text` under its file's tag, in a fence that nothing in it can close."""
+    syntax = syntax_for(path)
+    language = syntax.name if syntax else "".join(re.findall(r"\.([a-z]+)$", path)) or "text"
+    return in_fence(language, text, f"{comment_for(path)} file: {path}{f' ({mode})' if mode else ''}\n")
+
+
+def in_fence(language: str, text: str, tag: str = "") -> str:
+    # Only in a fence of three may a line that looks like a tag begin another file.
+    shortest = 4 if any(splitting_tag(line) for line in lines_of(text)) else 3
+    fence = "`" * max(shortest, *(len(run) + 1 for run in re.findall("`+", text)), 0)
+    end = "\n" if text and not text.endswith("\n") else ""
+    return f"{fence}{language}\n{tag}{text}{end}{fence}"
+
+
+def comment_for(path: str) -> str:
+    return syntax.comment if (syntax := syntax_for(path)) else "#"

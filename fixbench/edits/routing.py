@@ -1,0 +1,143 @@
+"""Which blocks of a reply are edits, and of which files."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from fixbench.edits.diff import is_diff, sections
+from fixbench.edits.encoding import display
+from fixbench.edits.merge import qualified_names
+from fixbench.edits.paths import mentioned, resolved
+from fixbench.edits.records import Block, Form, Leniencies, Refused
+from fixbench.edits.search import is_search_replace, pairs, searches
+from fixbench.edits.syntaxes import syntax_for
+from fixbench.languages.syntax import Unreadable, walk
+
+_ALIASES = {"golang": "go", "py": "python", "python3": "python", "yml": "yaml"}
+_UNNAMED = ("", "text", "plaintext", "txt", "code")
+_WANTED = {
+    "declaration": "each declaration that changes, in full",
+    "whole-file": "each file that changes, in full",
+    "search-replace": "SEARCH/REPLACE pairs",
+    "diff": "a unified diff",
+}
+
+
+@dataclass(frozen=True)
+class Routed:
+    block: Block
+    optional: bool
+    """It has no tag and is not alone, so it may be no more than an illustration."""
+
+
+def routed(
+    blocks: Sequence[Block], form: Form, files: Mapping[str, bytes], shown: Sequence[str], leniencies: Leniencies
+) -> dict[str, list[Routed]]:
+    edits = _edits(blocks, form, shown, leniencies)
+    by_path: dict[str, list[Routed]] = {}
+    previous = None
+    for block in edits:
+        if block.path is not None:
+            path = resolved(block.path, files.keys() | by_path.keys(), shown, leniencies, new=block.mode == "new")
+        elif inferred := _inferred(block, form, files, shown, previous, leniencies):
+            path = inferred
+        elif form in ("declaration", "whole-file") and any(other.path for other in edits):
+            leniencies.add("ignored_block")
+            continue
+        else:
+            raise Refused("A block does not say which file it is for. Begin it with a comment `file: PATH`.")
+        by_path.setdefault(path, []).append(Routed(block, block.path is None and len(edits) > 1))
+        previous = path
+    return by_path
+
+
+def _edits(blocks: Sequence[Block], form: Form, shown: Sequence[str], leniencies: Leniencies) -> list[Block]:
+    """The blocks that are in the form asked for. The form is what is measured, so no other is applied."""
+    edits, foreign = [], []
+    for block in blocks:
+        verbatim = bool(block.mode) or bool(re.fullmatch(r"\W*delete: ?file\s*", block.text, re.I))
+        document = (block.path or "").endswith((".diff", ".patch"))
+        shape = "search-replace" if is_search_replace(block.text) else "diff" if is_diff(block) and not document else ""
+        if block.mode and not (shape == form and block.mode == "new") or verbatim and not shape:
+            edits.append(block)
+        elif shape == form == "diff":
+            edits += sections(block)
+        elif shape == form:
+            edits += searches(block)
+        elif not shape and form in ("declaration", "whole-file") and (block.path or _may_be_source(block, shown)):
+            edits.append(block)
+        elif shape or block.path or _may_be_source(block, shown):
+            foreign.append(block)
+        else:
+            leniencies.add("ignored_block")
+    # A tagged block in another form is a part of the edit, unless it shows a file that the edit covers.
+    covered = {block.path for block in edits}
+    if foreign and (not edits or any(b.path and None not in covered and b.path not in covered for b in foreign)):
+        raise Refused(f"Your reply is not in the form asked for. Send {_WANTED[form]}.")
+    if not edits:
+        raise Refused(f"Your reply has no code in it. Send {_WANTED[form]}, in a fenced block.", "no_edit")
+    if foreign:
+        leniencies.add("ignored_block")
+    first = next((index for index, block in enumerate(edits) if block.path), 0)
+    if first and form in ("declaration", "whole-file"):
+        drafts = [block for block in edits[:first] if len(mentioned(block.lead, shown)) != 1 or len(shown) == 1]
+        if drafts:
+            leniencies.add("ignored_block")
+        return [block for block in edits if not any(block is draft for draft in drafts)]
+    return edits
+
+
+def _may_be_source(block: Block, shown: Sequence[str]) -> bool:
+    return block.language in _UNNAMED or bool(_in_language(block, shown))
+
+
+def _in_language(block: Block, shown: Sequence[str]) -> list[str]:
+    language = _ALIASES.get(block.language, block.language)
+    suffixes = {path: path.rpartition(".")[2] for path in shown}
+    return [
+        path
+        for path, suffix in suffixes.items()
+        if language == (syntax.name if (syntax := syntax_for(path)) else _ALIASES.get(suffix, suffix))
+    ]
+
+
+def _inferred(
+    block: Block,
+    form: Form,
+    files: Mapping[str, bytes],
+    shown: Sequence[str],
+    previous: str | None,
+    leniencies: Leniencies,
+) -> str | None:
+    """The one file that an untagged block can be for."""
+    if len(shown) == 1 and previous in (None, shown[0]):
+        return shown[0]
+    leniencies.add("inferred_path")
+    candidates = [path for path in _in_language(block, shown) or shown if path in files]
+    if len(named := mentioned(block.lead, shown)) == 1:
+        return named[0]
+    if len(candidates) == 1:
+        return candidates[0]
+    scores = {path: _overlap(block, form, path, display(path, files[path])) for path in candidates}
+    best = [path for path, score in scores.items() if score and score == max(scores.values())]
+    if len(best) == 1 and (form == "whole-file" or sum(map(bool, scores.values())) == 1):
+        return best[0]
+    return previous if previous and (not best or previous in best) else None
+
+
+def _overlap(block: Block, form: Form, path: str, text: str) -> int:
+    if form == "search-replace":
+        return all(search.strip() in text for readings in pairs(block.text, set()) for search, _ in readings[:1])
+    if form == "diff":
+        return all(line[1:].strip() in text for line in block.text.split("\n") if line.startswith((" ", "-")))
+    if not (syntax := syntax_for(path)):
+        return 0
+    try:
+        sent, existing = syntax.parse(block.text), syntax.parse(text)
+    except Unreadable:
+        return 0
+    names = set(qualified_names(existing))
+    names |= {name for d in walk(existing) if d.method for name in d.names}
+    if shared := names & set(qualified_names(replace(d, members=()) for d in sent if not d.repeats)):
+        return len(shared)
+    return any(d.kind == "loose" for d in sent) and block.text.strip().partition("\n")[0] in text

@@ -1,0 +1,130 @@
+"""What the declaration applier needs to know of a language. All text here is decoded, with LF line ends."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Protocol
+
+Kind = Literal[
+    "function",
+    "type",
+    "value",
+    "class",  # its members are merged
+    "group",  # its members belong to the scope around it
+    "statement",  # runs when the file loads, and is named by how it begins
+    "import",
+    "package",
+    "filler",  # `...` or `pass`
+    "loose",  # can only be part of a body
+]
+
+
+class Unreadable(Exception):
+    """The text cannot be divided into declarations."""
+
+    def __init__(self, problem: str, source: str, offset: int) -> None:
+        line = source[source.rfind("\n", 0, offset) + 1 :].partition("\n")[0]
+        super().__init__(f"{problem} at `{line.strip()[:200]}`")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A span of `source`: comments from `start`, code from `code_start`, and no line end at `end`."""
+
+    kind: Kind
+    names: tuple[str, ...]
+    source: str = field(repr=False)
+    start: int
+    code_start: int
+    end: int
+    body: int = 0
+    """Where the header of a class or group ends; in a lone spec, where its keyword does."""
+    indent: str = ""
+    members: tuple["Declaration", ...] = ()
+    keyword: str = ""
+    """What a group shares with its members, and a lone spec begins with."""
+    grouped: bool = False
+    repeats: bool = False
+    """Others may have the same name."""
+    positional: bool = False
+    """Its meaning depends on its place among its siblings."""
+    ordered: bool = False
+    """Moving it past another such declaration could change what the program does."""
+    method: bool = False
+    """It makes sense only inside a class."""
+    needs: frozenset[str] = frozenset()
+    """Names that must be bound above it."""
+    binds: frozenset[str] = frozenset()
+
+    @property
+    def comments(self) -> str:
+        return self.source[self.start : self.code_start]
+
+    @property
+    def code(self) -> str:
+        return self.source[self.code_start : self.end]
+
+    @property
+    def text(self) -> str:
+        return self.source[self.start : self.end]
+
+
+class Import(NamedTuple):
+    name: str
+    """What `delete: import` calls it."""
+    statement: str
+
+
+class Syntax(Protocol):
+    name: str
+    comment: str
+    """What begins a line comment."""
+    define_before_use: bool
+
+    def parse(self, text: str) -> Sequence[Declaration]:
+        """The top level, in order. Raises Unreadable."""
+
+    def imports(self, text: str) -> list[Import]: ...
+
+    def with_imports(self, text: str, fragment: str) -> str:
+        """`text` with the imports of `fragment` too, and with any build constraint that it states."""
+
+    def without_import(self, text: str, name: str) -> str: ...
+
+    def directives(self, text: str) -> list[str]:
+        """What instructs the toolchain without being a declaration."""
+
+    def reindented(self, code: str, old: str, new: str, context: str) -> str:
+        """`code`, moved from one indentation to another in the style of the file `context`. Strings keep their value."""
+
+    def merged_header(self, old: Declaration, new: Declaration) -> str:
+        """The header of a class or group, with what `new` states in place of what `old` did."""
+
+    def locals(self, function: str) -> set[str]: ...
+
+    def completed(self, text: str, path: str, neighbours: Iterable[str]) -> str:
+        """A new file, with what it must have to join the others of its folder."""
+
+    def tidied(self, path: str, data: bytes) -> tuple[bytes, str]:
+        """The file with its imports put right by this machine's tools, and a warning if that could not be done."""
+
+
+def walk(declarations: Iterable[Declaration]) -> Iterator[Declaration]:
+    for declaration in declarations:
+        yield declaration
+        yield from walk(declaration.members)
+
+
+def line_start(text: str, offset: int) -> int:
+    return text.rfind("\n", 0, offset) + 1
+
+
+def without_span(text: str, start: int, end: int) -> str:
+    """`text` less a span, less the line it leaves empty, and less the blank line it would leave doubled."""
+    before, after = text[:start], text[end:]
+    if before[-1:] in ("", "\n") and after.startswith("\n"):
+        after = after[1:]
+        if not before or before.endswith(("\n\n", "(\n")):
+            after = after.removeprefix("\n")
+        if before.endswith("\n\n") and after[:1] in ("", ")"):
+            before = before[:-1]
+    return before + after
