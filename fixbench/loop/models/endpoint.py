@@ -67,7 +67,7 @@ class Endpoint:
         self.shown = without_credentials(self.url)
         self.sent = {"base_url": self.shown, **recordable(fields)}
         self.timeout = httpx2.Timeout(timeout, connect=min(timeout, FIRST_CONTACT_SECONDS))
-        self._secrets = [key, unquote(parts.password or ""), *secrets_in(self.query), *secrets_in(fields)]
+        self._secrets = [key, unquote(parts.password or ""), *self.query.values(), *secrets_in(fields)]
         self._variable = variable
         self._cap = fields.get("max_tokens") or fields.get("max_completion_tokens")
         self._contact = threading.Lock()

@@ -9,7 +9,11 @@ from fixbench.errors import InputError, SetupError, without_credentials
 from fixbench.loop.models.base import Call, Message, ModelOptions
 
 _OURS = ("model", "messages", "stream", "n", "system", "truncate", "shift")
-_SECRET_NAME = re.compile(r"(api.?key|(^|[_-])key|secret|password|authorization|(^|auth.|access.|hf.)token)$", re.I)
+# A variable's `_KEY` or `_TOKEN` is a secret; a field such as `cache_key` or `eos_token` is not.
+_SECRET_NAME = re.compile(
+    r"(_KEY|_TOKEN|_PASS|(?i:(api|access|secret|private).?key|secret|passw(or)?d|authorization|"
+    r"(^|(api|auth|access|hf).?)token))$"
+)
 _HIDDEN = "[hidden]"
 
 

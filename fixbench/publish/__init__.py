@@ -1,0 +1,1 @@
+"""Task sets in the forms in which others use them."""
