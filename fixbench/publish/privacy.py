@@ -19,7 +19,7 @@ _NOBODYS = re.compile(r"^git@|[@.]example\.(com|org|net)$")
 _ANY_PATH = re.compile(r"(?:file://|(?<![\w.:/>\]-])(?:~|\.\.)?)/[\w.@+~-][^\s:,;'\"()]*")
 _HOME_PATH = r"file:///|(?<![\w.])/(?:home|Users)/\w"
 _URL_LOGIN = re.compile(r"://(?:[^/\s:@]*:)?([^/\s@]+)@")
-_ASSIGNMENT = re.compile(r"([\w-]+)=['\"]?([^\s'\"&]+)")
+_ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)=['\"]?([^\s'\"&]+)")
 _NO_SECRET = re.compile(r"|git|test|testing|dummy|fake|true|false|\d|\$\{?\w+\}?", re.I)
 
 
@@ -39,7 +39,7 @@ def made_public(task_set: TaskSet, repo_paths: Iterable[str] = ()) -> Public:
     known: list[str | Path] = [*task_set.manifest.repo_paths.values(), *repo_paths, cache_folder()]
     local = _any_of([*known, Path.home(), Path.cwd()])
     scrub = partial(_scrubbed, clean=lambda text: _ANY_PATH.sub("[path]", _without_private(text, local)))
-    for task in {task.environment.key: task for task in task_set.tasks}.values():
+    for task in {repr(task.environment): task for task in task_set.tasks}.values():
         _require_clean_recipe(task, _any_of(known))  # a sandbox too may have a /root or a /tmp
     tasks = [_public_task(task, local) for task in task_set.tasks]
     altered = [new.instance_id for old, new in zip(task_set.tasks, tasks, strict=True) if _differ(old, new)]
