@@ -54,10 +54,10 @@ def _filters(wanted: Selection) -> Iterator[tuple[str, Callable[[Task], bool]]]:
     if (max_chars := wanted.max_chars) is not None:
         yield "--max-chars", lambda task: task.source_chars <= max_chars
     if wanted.since is not None:
-        since = _moment("--since", wanted.since, time.min)
+        since = parse_moment("--since", wanted.since, time.min)
         yield "--since", lambda task: datetime.fromisoformat(task.created_at) >= since
     if wanted.until is not None:
-        until = _moment("--until", wanted.until, time.max)
+        until = parse_moment("--until", wanted.until, time.max)
         yield "--until", lambda task: datetime.fromisoformat(task.created_at) <= until
     if repos := _folded(wanted.repos):
         yield "--repo", lambda task: task.repo.lower() in repos
@@ -82,7 +82,7 @@ def _newest(tasks: list[Task], per_repo: int) -> set[str]:
     return chosen
 
 
-def _moment(flag: str, text: str, time_of_day: time) -> datetime:
+def parse_moment(flag: str, text: str, time_of_day: time = time.min) -> datetime:
     try:
         return datetime.combine(date.fromisoformat(text), time_of_day, UTC)
     except ValueError:
