@@ -1,6 +1,6 @@
 """What a report says, in no particular format. All of its text is plain, and untrusted: each renderer escapes it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +12,9 @@ class Sentence:
     text: str
     tone: Literal["plain", "answer", "warning", "note"] = "plain"
     detail: bool = False
-    """The terminal shows a detail only with `--full`."""
+    """Left out of the one-screen report."""
+    digest: bool = False
+    """Stands in for a detail table there, and is left out of the full report."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,16 @@ class Section:
 class Document:
     title: str
     sections: Sequence[Section]
+
+    def brief(self) -> "Document":
+        return self._without(lambda block: block.detail)
+
+    def full(self) -> "Document":
+        return self._without(lambda block: isinstance(block, Sentence) and block.digest)
+
+    def _without(self, unwanted: Callable[[Block], bool]) -> "Document":
+        kept = [Section(each.title, [block for block in each.blocks if not unwanted(block)]) for each in self.sections]
+        return Document(self.title, [section for section in kept if section.blocks])
 
 
 def percent(share: float) -> str:

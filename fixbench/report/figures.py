@@ -155,6 +155,7 @@ class RunFigures:
     sandbox: str
     tool_version: str
     started_at: str
+    round_zero_from: str | None
     settings: dict[str, Any]
     sent: dict[str, Any]
     tasks: int

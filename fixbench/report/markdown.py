@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from fixbench.report.document import Bar, Block, Chart, Document, Sentence, Table, bar_text, span
 from fixbench.text import printable
 
+_MARKUP = re.compile(r"(?P<inner>(?<=[^\W_])_+(?=[^\W_]))|[\\`*_\[\]|~$#]")  # underscores inside a word are inert
 # Forges make links, mentions and emoji out of these even when escaped; only a code span keeps them as text.
 _LIVE = re.compile(r"(?<!\S)(?:@\w|\S*(?:://|www\.|\W@\w|\w@[\w-]+\.|#\d|:\w+:(?!\d)))\S*", re.IGNORECASE)
 
 
 def as_markdown(document: Document) -> str:
     parts = [f"# {escaped(document.title)}"]
-    for section in document.sections:
+    for section in document.full().sections:
         parts += [f"## {escaped(section.title)}", *map(_block, section.blocks)]
     return "\n\n".join(parts) + "\n"
 
@@ -24,7 +25,7 @@ def escaped(text: str) -> str:
 
 
 def _plain(word: str, first: bool) -> str:
-    word = re.sub(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", word)
+    word = _MARKUP.sub(lambda match: match["inner"] or "\\" + match[0], word)
     if first:  # what would begin a list or a rule
         word = re.sub(r"^(\d+(?=[.)]$)|(?=[-+=]+$))", r"\1\\", word)
     return word.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

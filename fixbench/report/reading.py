@@ -12,7 +12,7 @@ from fixbench.errors import InputError
 from fixbench.tasks.files import read_records
 from fixbench.tasks.results import Cause, FeedbackKind, Result, Round, RunInfo, Status, TaskSummary, WrittenTest
 from fixbench.tasks.runs import INFO, RESULTS, TASKS, attempt_folder, read_info, read_results
-from fixbench.text import counted, shortened
+from fixbench.text import counted
 
 _HUNK = re.compile(r"^@@ .*\n((?:[-+ \\].*\n?|\r?\n)*)", re.MULTILINE)
 
@@ -143,14 +143,13 @@ def read_run(path: Path) -> RunFacts:
     return RunFacts(path, info, tasks, list(latest.values()), warnings)
 
 
-def saved_text(run: Path, result: Result, number: int, kind: str, limit: int | None = None) -> str:
+def saved_text(run: Path, result: Result, number: int, kind: str) -> str:
     """A round's `prompt.txt`, `reply.txt` or `test.log`, or nothing if it was not kept."""
     path = attempt_folder(run, result.instance_id, result.attempt) / f"round-{number}.{kind}"
     # A link in someone else's run must not pull a file of this machine into a page that is then shared.
     if not path.is_file() or not path.resolve().is_relative_to(run.resolve()):
         return ""
-    text = path.read_bytes().decode(errors="replace")
-    return shortened(text, limit) if limit else text
+    return path.read_bytes().decode(errors="replace")
 
 
 def changed_lines(patch: str) -> int:

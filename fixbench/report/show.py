@@ -162,5 +162,5 @@ def _attempt(run: Path, result: Result, full: bool) -> Iterator[Text]:
     yield from _part("The submitted patch", result.patch, diff=True)
     yield from _names("Changes that were dropped", result.dropped_paths, full)
     yield from _names("Failed tests", result.failed_tests, full)
-    log = saved_text(run, result, result.submitted_round or 0, "test.log", None if full else _LOG_CHARS)
-    yield from _part("Test output", log)
+    log = saved_text(run, result, result.submitted_round or 0, "test.log")
+    yield from _part("Test output", log if full else shortened(log, _LOG_CHARS))

@@ -44,6 +44,7 @@ def summarise(run: RunFacts, label: str) -> RunFigures:
         sandbox=info.sandbox,
         tool_version=info.tool_version,
         started_at=info.started_at,
+        round_zero_from=info.round_zero_from,
         settings=info.settings,
         sent=info.sent,
         tasks=len(run.tasks),

@@ -34,12 +34,9 @@ def print_document(document: Document, *, full: bool = False) -> None:
     out = console()
     out.print(line(document.title, "dim"))
     margin = _MARGIN if out.width >= 100 else 0
-    for index, section in enumerate(document.sections):
-        blocks = [block for block in section.blocks if full or not block.detail]
-        if not blocks:
-            continue
+    for index, section in enumerate((document.full() if full else document.brief()).sections):
         indent = margin if index else 0
-        body: RenderableType = Group(*_rendered(blocks, out.width - indent, out.options.ascii_only))
+        body: RenderableType = Group(*_rendered(section.blocks, out.width - indent, out.options.ascii_only))
         if indent:
             body = _hanging(line(section.title, "bold"), body, indent)
         elif index:
@@ -106,10 +103,12 @@ def _charts(charts: Sequence[Chart], width: int, plain: bool) -> Grid:
     series = charts[0].series
     rows = [(chart.title * (not i), *row) for chart in charts for i, row in enumerate(chart.rows)]
     if len(series) > 1:
+        names = max(len(title) for title, _, _ in rows) + max(len(label) for _, label, _ in rows) + 2
+        short = names + len(series) * max(len(bar_text(bar)) + 2 for _, _, bars in rows for bar in bars) > width
         grid = _grid(2, len(series))
         grid.add_row("", "", *(line(name, _colour(index)) for index, name in enumerate(series)))
         for title, label, bars in rows:
-            grid.add_row(line(title, "dim"), line(label), *(_figure(bar, len(series) > 3) for bar in bars))
+            grid.add_row(line(title, "dim"), line(label), *(_figure(bar, short) for bar in bars))
         return grid
     drawn = [(title, label, bars[0]) for title, label, bars in rows if bars[0]]
     cells = [[title, label, percent(bar.share), f"{bar.count:,} of {bar.total:,}"] for title, label, bar in drawn]

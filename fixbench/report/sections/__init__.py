@@ -23,8 +23,7 @@ SECTIONS: tuple[Callable[[Report], Section], ...] = (
 
 
 def compose(report: Report) -> Document:
-    sections = [section(report) for section in SECTIONS]
-    return Document(_title(report), [section for section in sections if section.blocks])
+    return Document(_title(report), [section(report) for section in SECTIONS])
 
 
 def _title(report: Report) -> str:

@@ -71,9 +71,12 @@ def _many(pairs: list[Pair]) -> list[Block]:
         rows.append([f"{pair.a} {pair.b}", pair.better or "-", *counts, _gap(pair), _p(pair.p_adjusted)])
     tests = " or ".join(dict.fromkeys(_TESTS[pair.test] for pair in pairs))
     note = (
-        f"A dash: the two cannot be told apart, or only by their errors and unfinished attempts. Differences are in "
+        "A dash: the two cannot be told apart, or only by errors and unfinished attempts. Differences are in "
         f"points; p is by {tests}, with Holm's correction for {counted(len(pairs), 'pair')}."
     )
+    if len({pair.tasks for pair in pairs}) == 1:
+        header, *rows = ([*row[:2], *row[3:]] for row in (header, *rows))
+        note = f"Each pair shares {counted(pairs[0].tasks, 'task')}. {note}"
     detail = len(pairs) > _BRIEF_PAIRS
     return [Table(header, rows, text_columns=2, detail=detail), Sentence(note, "note", detail)]
 

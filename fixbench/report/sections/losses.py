@@ -43,7 +43,7 @@ def breakdowns(report: Report) -> Section:
     blocks: list[Block] = []
     room = _BRIEF_ROWS if len(report.runs) == 1 else 3
     if not any(run.resolved + run.unresolved for run in report.runs):
-        return Section("By task", [])
+        return Section("Pass rates", [])
     uniform = all(run.resolved in (0, run.attempts) for run in report.runs)
     years = {year for run in report.runs for year in run.by.year}
     for field, title in _DIMENSIONS.items():
@@ -53,12 +53,14 @@ def breakdowns(report: Report) -> Section:
             fits = len(rows) <= room and not uniform
             room -= len(rows) * fits
             blocks.append(Chart(title, series(report), rows, detail=not fits))
-    for run in report.runs:
-        passes, losses = run.median_fix_lines.resolved, run.median_fix_lines.unresolved
-        if passes is not None and losses is not None:
-            text = f"Lines in the real fix, median: {passes:,g} among passes, {losses:,g} among losses."
-            blocks.append(Sentence(about(report, run, text), detail=len(report.runs) > 1))
-    return Section("By task", blocks)
+    medians = [
+        about(report, run, f"{lines.resolved:,g} among passes, {lines.unresolved:,g} among losses.")
+        for run in report.runs
+        if (lines := run.median_fix_lines).resolved is not None and lines.unresolved is not None
+    ]
+    if medians:
+        blocks.append(Sentence(f"Lines in the real fix (median), {' '.join(medians)}", detail=len(report.runs) > 1))
+    return Section("Pass rates", blocks)
 
 
 def _rows(field: str, groups: list[Mapping[Any, Group]]) -> list[tuple[str, list[Bar | None]]]:

@@ -1,11 +1,12 @@
 """How the score came about: the replies, the loop, and what they cost."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from fixbench.report.document import Block, Section, Sentence, out_of, percent
 from fixbench.report.figures import Instrument, Loop, Report, Usage, WrittenTests
 from fixbench.report.sections.shared import about, side_by_side
+from fixbench.tasks.results import FeedbackKind
 from fixbench.text import counted
 
 T = TypeVar("T")
@@ -20,7 +21,7 @@ def _section(
 ) -> Section:
     """A sentence on each run that has these figures, and a table of them all."""
     said = [about(report, run, words(each)) for run, each in zip(report.runs, figures, strict=True) if each]
-    blocks: list[Block] = [Sentence(text, detail=len(said) > 3) for text in said]
+    blocks: list[Block] = [Sentence(text, detail=len(said) > 3, digest=True) for text in said]
     return Section(title, [*blocks, *side_by_side(report, figures, rows)])
 
 
@@ -49,9 +50,11 @@ def _instrument_words(x: Instrument) -> str:
 
 def loop(report: Report) -> Section:
     rows: dict[str, Callable[[Loop], str]] = {
+        "Graded attempts": lambda x: f"{x.attempts:,}",
         "Resolved at round 0": lambda x: out_of(x.round_zero_resolved, x.attempts),
         "Resolved at the end": lambda x: out_of(x.resolved, x.attempts),
         "Fired": lambda x: out_of(x.fired, x.attempts),
+        **{f"Fired first on the {kind.replace('_', ' ')}": _fired_on(kind) for kind in get_args(FeedbackKind)},
         "Converted a loss": lambda x: out_of(x.converted, x.attempts - x.round_zero_resolved),
         "Broke a pass of round 0": lambda x: out_of(x.broke, x.round_zero_resolved),
         "Gained a pass, then broke it": lambda x: out_of(x.broke_later, x.attempts - x.round_zero_resolved),
@@ -59,6 +62,10 @@ def loop(report: Report) -> Section:
         "Silent, with hidden tests red": lambda x: out_of(x.silent_failures, x.failures),
     }
     return _section("Loop", report, [run.loop for run in report.runs], _loop_words, rows)
+
+
+def _fired_on(kind: FeedbackKind) -> Callable[[Loop], str]:
+    return lambda x: out_of(x.fired_on[kind], x.fired) if x.fired_on[kind] else "-"
 
 
 def _loop_words(x: Loop) -> str:
@@ -103,6 +110,7 @@ def usage(report: Report) -> Section:
         "Characters in the median reply": lambda x: _number(x.median_reply_chars),
         "Cost": lambda x: _dollars(x.cost_usd),
         "Cost per resolved": lambda x: _dollars(x.cost_per_resolved_usd),
+        "Attempts with no price": lambda x: _number(x.unpriced_attempts if x.cost_usd is not None else 0),
         "Time, summed over attempts": lambda x: _duration(x.seconds),
         "Time of the median attempt": lambda x: _duration(x.median_seconds or 0),
     }

@@ -1,6 +1,7 @@
 """The answer, and what a reader must know before quoting it."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from fixbench.report.document import Bar, Block, Chart, Section, Sentence, Table, percent, span
 from fixbench.report.figures import Report, RunFigures
@@ -37,11 +38,15 @@ def _answer(run: RunFigures) -> str:
     if run.pass_at_1 is None or run.interval is None:
         return "This run has no tasks, so it has no score."
     if not run.resolved + run.unresolved:
-        return f"No score yet: {counted(run.errors, 'error')} and {run.unfinished:,} unfinished, and nothing graded."
+        return f"No score yet: nothing is graded, with {_ungraded(run)}."
     what = counted(run.attempts, "task" if run.attempts_per_task == 1 else "attempt")
-    gaps = [counted(run.errors, "error")] * bool(run.errors) + [f"{run.unfinished:,} unfinished"] * bool(run.unfinished)
-    beside = f", with {' and '.join(gaps)}" if gaps else ""
+    beside = f", with {_ungraded(run)}" if _ungraded(run) else ""
     return f"Resolved {run.resolved:,} of {what}{beside}: pass@1 is {percent(run.pass_at_1)}."
+
+
+def _ungraded(run: RunFigures) -> str:
+    counts = {counted(run.errors, "error"): run.errors, f"{run.unfinished:,} unfinished": run.unfinished}
+    return " and ".join(words for words, count in counts.items() if count)
 
 
 def _pass_at_k(report: Report) -> list[Table]:
@@ -59,8 +64,8 @@ def _estimate(run: RunFigures, k: int) -> str:
 def _warnings(run: RunFigures) -> Iterator[str]:
     if open_attempts := run.errors + run.unfinished:
         yield (
-            f"{counted(run.errors, 'error')} and {run.unfinished:,} unfinished count as not resolved, so the score "
-            f"may yet reach {percent((run.resolved + open_attempts) / run.attempts)}. Run the same command to finish."
+            f"{_ungraded(run)}, counted as not resolved: the score may yet reach "
+            f"{percent((run.resolved + open_attempts) / run.attempts)}. To finish, repeat the run's command."
         )
     yield from run.warnings[:5]
     if len(run.warnings) > 5:
@@ -88,5 +93,7 @@ def _notes_on(run: RunFigures) -> Iterator[str]:
     else:
         over = f" over {counted(run.tasks, 'task')} of {run.attempts_per_task:,} attempts" * (run.attempts_per_task > 1)
         yield f"Ranges are 95% intervals{over}. One task is worth {run.points_per_task:.3g} points."
+    if run.round_zero_from:
+        yield f"Round 0 was not asked again, but taken from the run {PurePath(run.round_zero_from).name}."
     if run.arm != "grade" and (note := _NOT_A_MODEL.get(run.model.partition("/")[0])):
         yield note

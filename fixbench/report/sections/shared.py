@@ -39,8 +39,8 @@ def series(report: Report) -> list[str]:
 
 
 def side_by_side(report: Report, figures: Sequence[T | None], rows: Mapping[str, Callable[[T], str]]) -> list[Table]:
-    """A detail table with a column for each run, or none if no run has these figures."""
-    if not any(figures):
-        return []
-    cells = [[name, *(cell(each) if each else "-" for each in figures)] for name, cell in rows.items()]
-    return [Table(["", *series(report)], [row for row in cells if set(row[1:]) != {"-"}], detail=True)]
+    """A detail table with a column for each run that has these figures, if any has."""
+    columns = [(label, each) for label, each in zip(series(report), figures, strict=True) if each]
+    cells = [[name, *(cell(each) for _, each in columns)] for name, cell in rows.items()]
+    filled = [row for row in cells if set(row[1:]) - {"-"}]
+    return [Table(["", *(label for label, _ in columns)], filled, detail=True)] if filled else []
