@@ -31,6 +31,19 @@ class InfrastructureError(FixbenchError):
     exit_code = 3
 
 
+class FetchError(InfrastructureError):
+    """A dependency could not be downloaded or installed. Trying again at once is unlikely to help."""
+
+
+class Rejected(FixbenchError):
+    """A commit gives no task, and trying again would not change that. A failed download is never this."""
+
+    def __init__(self, reason: str, message: str, remedy: str = "") -> None:
+        super().__init__(message, remedy)
+        self.reason = reason
+        self.args = (reason, message, remedy)
+
+
 def without_credentials(text: str) -> str:
     """Remove the user and password from every URL in `text`."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)

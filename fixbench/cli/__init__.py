@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from fixbench.cli.config import load_config
 from fixbench.cli.options import Config
 from fixbench.errors import FixbenchError, without_credentials
 from fixbench.version import __version__
@@ -38,6 +39,7 @@ def _root(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Turn a git history into verified bug-fix tasks, and measure a model on them."""
+    load_config(context, config)
 
 
 def main() -> None:

@@ -3,10 +3,20 @@
 import re
 import shlex
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from fixbench.errors import InputError
+import typer
+
+from fixbench.errors import FixbenchError, InputError
 from fixbench.text import printable
+
+if TYPE_CHECKING:
+    from fixbench.grading.bench import BenchOptions
+
+_MOST_FAULTS = 20
 
 
 def parse_pairs(values: list[str] | None, flag: str, shape: str = "NAME=PATH") -> dict[str, str]:
@@ -32,3 +42,21 @@ def say(message: str) -> None:
 
 def say_next(written: Path, *command: str | Path) -> None:
     say(f"\nWrote {written}. Next: fixbench {shlex.join(map(str, command))}")
+
+
+def bench_options(context: typer.Context, sandbox: str, jobs: int | None, timeout: float) -> "BenchOptions":
+    from fixbench.grading.bench import BenchOptions, default_jobs
+    from fixbench.settings import Settings
+
+    return BenchOptions(sandbox, jobs or default_jobs(), timeout, context.obj or Settings())
+
+
+def exit_on_faults(faults: Sequence[FixbenchError]) -> None:
+    """Say each different fault once. Bad input outranks unfinished work, since trying again will not mend it."""
+    counts = Counter(str(fault) for fault in faults)
+    for text, count in list(counts.items())[:_MOST_FAULTS]:
+        say(f"error{f' ({count} times)' if count > 1 else ''}: {text}")
+    if len(counts) > _MOST_FAULTS:
+        say(f"... and {len(counts) - _MOST_FAULTS} more")
+    if faults:
+        raise typer.Exit(min(fault.exit_code for fault in faults))

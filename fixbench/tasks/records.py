@@ -122,6 +122,8 @@ class Task(Record):
     failure_kind: FailureKind
     source_files: list[TreePath]
     source_chars: int
+    patch_id: str = ""
+    """git's patch-id of the change to `source_files`, by which a fix that was committed twice is known."""
     changed_methods: list[str] = []
     new_symbols: list[str] = []
     flags: list[str] = []
@@ -136,7 +138,14 @@ class Task(Record):
     @property
     def hash(self) -> str:
         """Covers what a prompt or a verdict depends on. Defaults are left out, so a later field changes no hash."""
-        fields = set(Task.model_fields) - {"format_version", "repo_url", "license", "flags", "changed_methods"}
+        fields = set(Task.model_fields) - {
+            "format_version",
+            "repo_url",
+            "license",
+            "flags",
+            "changed_methods",
+            "patch_id",
+        }
         return digest(self.model_dump(include=fields, exclude_defaults=True))[:20]
 
 

@@ -1,6 +1,7 @@
 """A tree in memory: paths and their bytes, with no history."""
 
 import io
+import posixpath
 import tarfile
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -33,6 +34,11 @@ def changed_paths(before: Tree, after: Tree) -> list[str]:
 def folders_of(path: str) -> list[str]:
     """`a` and `a/b` for `a/b/c`."""
     return [path[:index] for index, character in enumerate(path) if character == "/"]
+
+
+def link_target(path: str, link: File) -> str:
+    """Where a link points, from the top of the tree."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(path), link.data.decode(errors="surrogateescape")))
 
 
 def overlay(tree: Tree, source: Tree, paths: Iterable[str]) -> dict[str, File]:

@@ -1,0 +1,1 @@
+"""Prepare an environment, run a tree's tests, and grade a patch."""

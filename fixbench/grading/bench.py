@@ -1,0 +1,117 @@
+"""One machine's means to run code: a sandbox, its environments, its mirrors, and the boxes that are running."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from fixbench.errors import InfrastructureError, Rejected
+from fixbench.grading.environments import Environments, Prepared
+from fixbench.grading.workspace import Workspace
+from fixbench.sandbox import open_sandbox
+from fixbench.settings import Settings, cache_folder
+from fixbench.tasks.mirror import Mirror
+from fixbench.tasks.records import Task
+from fixbench.tasks.sources import Sources
+
+# A box's build cache is held in memory, so a box that is kept is replaced in time.
+_BUILDS_PER_BOX = 24
+
+
+def default_jobs() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class BenchOptions:
+    sandbox: str = "auto"
+    jobs: int = field(default_factory=default_jobs)
+    timeout: float = 300
+    settings: Settings = field(default_factory=Settings)
+
+
+class Bench:
+    """Safe to share between threads. Every job function takes one, whether it runs here or on a cluster's worker."""
+
+    def __init__(self, options: BenchOptions, announce: Callable[[str], None] = lambda _: None) -> None:
+        cache = cache_folder()
+        self.options = options
+        self.sandbox = open_sandbox(options.sandbox, cache, options.settings, options.jobs)
+        self.environments = Environments(self.sandbox, cache, options.settings, announce)
+        self.sources = Sources(cache)
+        self._lock = threading.Lock()
+        self._idle: list[tuple[str, Workspace]] = []
+        self._open: set[Workspace] = set()
+        self._closed = False
+
+    def mirror(self, task: Task) -> Mirror:
+        return self.sources.mirror(task.repo)
+
+    def prepared(self, task: Task) -> Prepared:
+        mirror = self.mirror(task)
+        return self.environments.ensure(
+            task.environment, task.repo, task.created_at, lambda: mirror.starting_tree(task)
+        )
+
+    @contextmanager
+    def workspace(self, prepared: Prepared, owner: str | None = None) -> Iterator[Workspace]:
+        """A fresh box or, for an `owner`, the one that it used last. Owners never share a box, or what it has built."""
+        workspace = self._idle_one(prepared, owner) or self._new_one(prepared)
+        try:
+            yield workspace
+        except Rejected:
+            self._release(workspace, owner)
+            raise
+        except BaseException:
+            self._discard(workspace)
+            raise
+        self._release(workspace, owner)
+
+    def _release(self, workspace: Workspace, owner: str | None) -> None:
+        if owner is None or workspace.met_a_limit or workspace.builds >= _BUILDS_PER_BOX:
+            self._discard(workspace)
+            return
+        with self._lock:
+            self._idle.append((owner, workspace))
+            oldest = self._idle.pop(0) if len(self._idle) > 2 * self.options.jobs else None
+        if oldest:
+            self._discard(oldest[1])
+
+    def close(self) -> None:
+        """End every box. Jobs that are under way fail, as after any fault of the engine."""
+        with self._lock:
+            self._closed = True
+            running = list(self._open)
+        self.environments.close()
+        for workspace in running:
+            self._discard(workspace)
+
+    def _idle_one(self, prepared: Prepared, owner: str | None) -> Workspace | None:
+        with self._lock:
+            for index, (name, workspace) in enumerate(self._idle):
+                if name == owner and workspace.prepared.layer == prepared.layer:
+                    return self._idle.pop(index)[1]
+        return None
+
+    def _new_one(self, prepared: Prepared) -> Workspace:
+        self._require_open()
+        box = self.sandbox.start(prepared.layer)
+        try:
+            workspace = Workspace(box, prepared, self.options.timeout)
+            with self._lock:
+                self._require_open()
+                self._open.add(workspace)
+        except BaseException:
+            box.close()
+            raise
+        return workspace
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise InfrastructureError("Stopped.")
+
+    def _discard(self, workspace: Workspace) -> None:
+        workspace.box.close()
+        with self._lock:
+            self._open.discard(workspace)

@@ -1,0 +1,200 @@
+"""Recipes -> layers, each built once per cache: a base per toolchain, and an environment per dependency set."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel
+
+from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, Rejected
+from fixbench.grading.network import Loan
+from fixbench.languages import by_name
+from fixbench.languages.base import Language
+from fixbench.languages.roles import role_of
+from fixbench.sandbox.base import Layer, Sandbox, Toolchain
+from fixbench.sandbox.box import Box
+from fixbench.settings import RepoSettings, Settings
+from fixbench.tasks.files import read_record, write_record
+from fixbench.tasks.records import Environment, digest
+from fixbench.tasks.tree import Tree
+from fixbench.text import last_words
+from fixbench.version import __version__
+
+_MAX_DEPTH = 24
+_INSTALL = 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends -- "$@"'
+
+
+class Prepared(BaseModel):
+    """A built layer, and its entry in the cache."""
+
+    layer: Layer
+    environment: Environment
+    """As built here: a draft resolved, and the toolchain and architecture that were really used."""
+    repo: str = ""
+    """Empty for a toolchain's base."""
+    family: str = ""
+    depth: int = 0
+    helpers_missing: list[str] = []
+    unavailable: list[str] = []
+    complaint: str = ""
+
+
+class Environments:
+    def __init__(self, sandbox: Sandbox, cache: Path, settings: Settings, announce: Callable[[str], None]) -> None:
+        self._sandbox, self._cache, self._settings, self._announce = sandbox, cache, settings, announce
+        self._folder = cache / "environments" / sandbox.name
+        self._known: dict[str, Prepared | FixbenchError] = {}
+        self._boxes: set[Box] = set()
+        self._closed = threading.Event()
+
+    def ensure(self, environment: Environment, repo: str, date: str, tree: Callable[[], Tree]) -> Prepared:
+        """Look, lock, look again, build, and register on success."""
+        key = _key(repo, environment)
+        if key not in self._known and (stored := self._stored(key)):
+            self._known[key] = stored
+        if key not in self._known:
+            base = self._base(environment)
+            family = self._family(base, environment, repo)
+            with self._lock(family or key):
+                if key not in self._known:
+                    try:
+                        self._known[key] = self._stored(key) or self._build(
+                            base, family, environment, repo, date, tree()
+                        )
+                    except Rejected as error:
+                        self._known[key] = error
+        found = self._known[key]
+        if isinstance(found, FixbenchError):
+            raise found
+        return found
+
+    def entries(self, prefix: str = "") -> list[Prepared]:
+        stored = (self._stored(path.stem) for path in sorted(self._folder.glob(f"{prefix}*.json")))
+        return list({entry.layer: entry for entry in stored if entry}.values())
+
+    def close(self) -> None:
+        """Stop the builds that are under way."""
+        self._closed.set()
+        for box in list(self._boxes):
+            box.close()
+
+    def _stored(self, key: str) -> Prepared | None:
+        with suppress(InputError):  # A missing or damaged entry is built again.
+            entry = read_record(Prepared, self._folder / f"{key}.json")
+            return entry if self._sandbox.exists(entry.layer) else None
+        return None
+
+    def _lock(self, name: str) -> FileLock:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._folder / f"{name}.lock")
+
+    def _base(self, environment: Environment) -> Prepared:
+        language = by_name(environment.language)
+        toolchain = Toolchain(environment.image, language.dockerfile, lambda: language.locate(environment, self._cache))
+        with self._lock(f"toolchain-{digest(environment.image)[:20]}"):
+            bare = self._sandbox.base(toolchain)
+        key = f"base-{digest([language.name, asdict(bare), __version__])[:20]}"
+        with self._lock(key):
+            if stored := self._stored(key):
+                return stored
+            self._announce(f"Preparing {language.name}'s tools in {self._sandbox.name}, once for this machine")
+            with self._preparing(bare, Loan(language, RepoSettings())) as (box, layer):
+                missing = language.prepare_tools(box)
+            entry = Prepared(layer=layer, environment=environment, helpers_missing=missing)
+            write_record(self._folder / f"{key}.json", entry)
+            return entry
+
+    def _family(self, base: Prepared, environment: Environment, repo: str) -> str:
+        """Layers are shared only where all that could run a stranger's code, or change a build, is the same."""
+        name = by_name(environment.language).family(environment)
+        shared = environment.model_dump(include={"system_packages", "setup", "tags", "variables"})
+        return digest([repo, name, base.layer.id, shared])[:20] if name else ""
+
+    def _build(self, base: Prepared, family: str, recipe: Environment, repo: str, date: str, tree: Tree) -> Prepared:
+        language = by_name(recipe.language)
+        kin = [e for e in self.entries(_prefix(repo)) if family and e.family == family and e.depth < _MAX_DEPTH]
+        wanted = set(recipe.dependencies)
+        parent = max(kin, key=lambda e: (len(wanted.intersection(e.environment.dependencies)), -e.depth), default=base)
+        loan = Loan(language, self._credentials_for(repo, recipe))
+        self._announce(f"Preparing an environment for {repo} as of {date[:10]}")
+        with self._preparing(parent.layer, loan) as (box, layer):
+            if recipe.system_packages and self._sandbox.installs_packages and parent is base:
+                _install(box, recipe.system_packages)
+            box.variables |= recipe.variables
+            resolved = language.prepare(box, recipe, tree, date)
+            if parent is base:
+                _run_setup(box, language, recipe, tree)
+            architecture = box.must(["uname", "-m"], cwd="/").decode().strip().replace("arm64", "aarch64")
+        entry = Prepared(
+            layer=layer,
+            environment=resolved.environment.model_copy(update={"architecture": architecture}),
+            repo=repo,
+            family=family,
+            depth=parent.depth + 1,
+            helpers_missing=base.helpers_missing,
+            unavailable=list(resolved.unavailable),
+            complaint=loan.scrub(resolved.complaint),
+        )
+        # What could not be fetched is asked for again by the next process.
+        for named in [entry.environment] if entry.unavailable else [entry.environment, recipe]:
+            write_record(self._folder / f"{_key(repo, named)}.json", entry)
+        return entry
+
+    def _credentials_for(self, repo: str, recipe: Environment) -> RepoSettings:
+        """A downloaded set can claim any name, so credentials go only where the commands are the user's own."""
+        own = self._settings.repo(repo)
+        same = (recipe.setup, recipe.variables) == (own.setup, own.variables)
+        return own if same and (recipe.image == own.image or "/" not in recipe.image) else RepoSettings()
+
+    @contextmanager
+    def _preparing(self, parent: Layer, loan: Loan) -> Iterator[tuple[Box, Layer]]:
+        with self._sandbox.prepare(parent) as (box, layer):
+            self._boxes.add(box)
+            try:
+                if self._closed.is_set():
+                    raise InfrastructureError("Stopped.")
+                box.timeout = self._settings.prepare.timeout
+                loan.lend(box)
+                yield box, layer
+            except FixbenchError as error:
+                error.message = loan.scrub(error.message)
+                error.args = tuple(map(loan.scrub, error.args))
+                raise
+            finally:
+                self._boxes.discard(box)
+
+
+def _prefix(repo: str) -> str:
+    return digest(repo)[:8]
+
+
+def _key(repo: str, environment: Environment) -> str:
+    return f"{_prefix(repo)}-{digest([environment.key, __version__])[:20]}"
+
+
+def _install(box: Box, packages: list[str]) -> None:
+    done = box.run(["sh", "-c", _INSTALL, "sh", *packages])
+    if done.code:
+        raise FetchError(
+            f"Cannot install {', '.join(packages)}:\n{last_words(done.text)}",
+            "Check `system_packages` and the network.",
+        )
+
+
+def _run_setup(box: Box, language: Language, recipe: Environment, tree: Tree) -> None:
+    """The commands see the manifests alone, so that they cannot copy one commit's code into what others share."""
+    if not recipe.setup:
+        return
+    folder = f"{box.work}/{recipe.workdir}"
+    box.script('rm -rf "$1"', folder)
+    box.put(folder, {path: file for path, file in tree.items() if role_of(path, language) == "setup"})
+    for command in recipe.setup:
+        done = box.run(["bash", "-ec", command], cwd=folder, variables={"FIXBENCH_ENV": box.env})
+        if done.code:
+            raise FetchError(
+                f"The setup command `{command}` failed:\n{done.limit or last_words(done.text)}",
+                "Check `setup` in fixbench.toml, and the network.",
+            )

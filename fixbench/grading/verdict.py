@@ -1,0 +1,76 @@
+"""Task + patch -> verdict."""
+
+from fixbench.grading.bench import Bench
+from fixbench.languages import by_name
+from fixbench.languages.base import SuiteRun
+from fixbench.languages.roles import role_of
+from fixbench.tasks.mirror import Mirror, PatchError, TreeError
+from fixbench.tasks.records import Task, is_inside
+from fixbench.tasks.results import Cause, Verdict
+from fixbench.tasks.tree import LINK, Tree, changed_paths, folders_of, link_target, overlay
+from fixbench.text import shortened
+
+MAX_PATCH_CHARS = 16 * 2**20
+_LOG_CHARS = 200_000
+
+
+def is_protected(task: Task, path: str) -> bool:
+    """Tests, fixtures, the runner's configuration, and the dependencies that could stand in for them."""
+    return role_of(path, by_name(task.language), task.test_paths) in ("test", "setup")
+
+
+def allowed(task: Task, start: Tree, patched: Tree) -> tuple[Tree, list[str]]:
+    """`patched` less the changes that a patch may not make, and the paths of those."""
+    changed = changed_paths(start, patched)
+    # Replacing a folder with a file or link would take the protected files in it along.
+    holders = {folder for path in changed if path in start and is_protected(task, path) for folder in folders_of(path)}
+    dropped = {path for path in changed if is_protected(task, path) or path in holders or _leaves(path, patched)}
+    return overlay(start, patched, set(changed) - dropped), sorted(dropped)
+
+
+def _leaves(path: str, tree: Tree) -> bool:
+    return path in tree and tree[path].mode == LINK and not is_inside(link_target(path, tree[path]))
+
+
+def with_hidden_tests(mirror: Mirror, task: Task, start: Tree, tree: Tree) -> Tree:
+    """The hidden files go in last, by content, so nothing in a patch can collide with them."""
+    hidden = mirror.starting_tree(task, task.test_patch)
+    return overlay(tree, hidden, changed_paths(start, hidden))
+
+
+def grade(bench: Bench, task: Task, patch: str, *, even_unchanged: bool = False) -> Verdict:
+    """Grade in a fresh sandbox. A fault of the engine raises, and so never becomes a verdict."""
+    mirror = bench.mirror(task)
+    start = mirror.starting_tree(task)
+    try:
+        if len(patch) > MAX_PATCH_CHARS:
+            raise PatchError(f"The patch is over the limit of {MAX_PATCH_CHARS >> 20} MB.")
+        tree, dropped = allowed(task, start, mirror.starting_tree(task, patch) if patch.strip() else start)
+    except (PatchError, TreeError) as error:
+        return Verdict(status="unresolved", cause="patch_failed", log=error.message)
+    if tree == start and not even_unchanged:
+        return Verdict(status="unresolved", cause="no_edit", dropped_paths=dropped)
+    expected = {*task.FAIL_TO_PASS, *task.PASS_TO_PASS}
+    with bench.workspace(bench.prepared(task)) as workspace:
+        run = workspace.run(with_hidden_tests(mirror, task, start, tree), task.test_targets, (), expected.__contains__)
+        log = shortened(workspace.relative(run.log), _LOG_CHARS)
+    cause = _cause(task, run)
+    failed = sorted(expected - run.with_status("pass"))
+    status = "unresolved" if cause else "resolved"
+    return Verdict.model_validate(
+        {"status": status, "cause": cause, "failed_tests": failed, "dropped_paths": dropped, "log": log}
+    )
+
+
+def _cause(task: Task, run: SuiteRun) -> Cause | None:
+    """Only an explicit pass of every expected test resolves a task. No exit code has a say."""
+    expected = [*task.FAIL_TO_PASS, *task.PASS_TO_PASS]
+    passed = run.with_status("pass")
+    unbuilt = run.broken.intersection(task.test_targets)
+    if expected and not unbuilt and passed.issuperset(expected):
+        return None if all(run.tests[test].witnessed for test in expected) else "tampered"
+    if run.limit:
+        return "timeout" if run.limit == "time" else "resource_limit"
+    if unbuilt or (run.diagnostics and not run.tests.keys() >= set(expected)):
+        return "compile_error"
+    return "regression" if expected and passed.issuperset(task.FAIL_TO_PASS) else "hidden_failed"

@@ -1,0 +1,137 @@
+"""Where job functions run. A job takes a `Bench` and plain values, so it can run here or on another machine."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
+
+from tenacity import (
+    Retrying,
+    retry_if_exception_type,
+    retry_if_not_exception_type,
+    stop_after_attempt,
+    wait_exponential,
+)
+
+from fixbench.errors import FetchError, InfrastructureError
+from fixbench.grading.bench import Bench, BenchOptions
+from fixbench.progress import Progress
+from fixbench.tasks.records import Environment, Task
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+_READ_AHEAD = 8
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a job must find where it runs."""
+
+    repo: str
+    trees: tuple[str, ...]
+    environment: Environment | None = None
+
+    @classmethod
+    def of(cls, task: Task) -> "Needs":
+        return cls(task.repo, (task.base_tree,), task.environment)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a run records of its sandbox."""
+
+    sandbox: str
+    limits: dict[str, float | None]
+
+
+def facts_of(bench: Bench) -> Facts:
+    return Facts(bench.sandbox.name, {"timeout_s": bench.options.timeout, **bench.sandbox.enforced()})
+
+
+class Workers(Protocol):
+    @property
+    def slots(self) -> int:
+        """How many jobs run at once."""
+        ...
+
+    @property
+    def facts(self) -> Facts: ...
+
+    def call(self, needs: Needs, job: Callable[Concatenate[Bench, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Wait for a free sandbox, and for the job's result."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class LocalWorkers:
+    def __init__(self, options: BenchOptions, progress: Progress) -> None:
+        self.bench = Bench(options, progress.say)
+        self.slots = options.jobs
+        self.facts = facts_of(self.bench)
+        self._free = threading.Semaphore(options.jobs)
+        self._closed = threading.Event()
+
+    def call(self, needs: Needs, job: Callable[Concatenate[Bench, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        # A sandbox that died, or an engine that restarts, is worth two more tries before it counts as an error.
+        retrying = Retrying(
+            retry=retry_if_exception_type(InfrastructureError) & retry_if_not_exception_type(FetchError),
+            stop=stop_after_attempt(3) | (lambda _: self._closed.is_set()),  # type: ignore[operator]
+            wait=wait_exponential(exp_base=4),
+            sleep=self._pause,
+            reraise=True,
+        )
+        with self._free:
+            return retrying(job, self.bench, *args, **kwargs)
+
+    def _pause(self, seconds: float) -> None:
+        self._closed.wait(seconds)
+
+    def close(self) -> None:
+        self._closed.set()
+        self.bench.close()
+
+
+@contextmanager
+def open_workers(options: BenchOptions, progress: Progress) -> Iterator[Workers]:
+    workers = LocalWorkers(options, progress)
+    try:
+        progress.say(f"Sandbox: {workers.facts.sandbox}, {workers.slots} at once")
+        yield workers
+    finally:
+        workers.close()
+
+
+def concurrently(
+    work: Callable[[T], R], items: Iterable[T], width: int, workers: Workers, *, in_order: bool = False
+) -> Iterator[R]:
+    """Results as they come, or `in_order`, with at most `width` items under way. `items` is read only as needed.
+
+    If one raises or the caller leaves, the sandboxes are ended and the threads awaited: a reply that is on its
+    way is paid for, and must still be saved.
+    """
+    waiting = iter(items)
+    running: list[Future[R]] = []
+    with ThreadPoolExecutor(width) as pool:
+        try:
+            while True:
+                unfinished = [future for future in running if not future.done()]
+                room = min(width - len(unfinished), _READ_AHEAD * width - len(running))
+                for item in islice(waiting, room):
+                    running.append(pool.submit(work, item))
+                    unfinished.append(running[-1])
+                if not running:
+                    return
+                if ready := [future for future in (running[:1] if in_order else running) if future.done()]:
+                    for future in ready:
+                        running.remove(future)
+                        yield future.result()
+                else:
+                    wait(unfinished, return_when=FIRST_COMPLETED)
+        except BaseException:
+            workers.close()
+            raise

@@ -1,0 +1,93 @@
+"""The one way to run tests: environment + tree + targets -> a status per test and the compiler's diagnostics."""
+
+import itertools
+import os
+import time
+from collections.abc import Collection, Sequence
+
+from fixbench.grading.environments import Prepared
+from fixbench.languages import by_name
+from fixbench.languages.base import Decisive, Suite, SuiteRun
+from fixbench.sandbox.box import Box
+from fixbench.tasks.tree import SUBMODULE, File, Tree, archive, changed_paths, overlay
+
+# $1 is a copy that no test touches, and takes only what changed. $2 is made from it anew; $3 and $4 are emptied.
+_LAY = """
+mkdir -p "$1" "$2" "$3"
+empty() { find "$@" -mindepth 1 -delete 2>/dev/null || { chmod -R u+rwx "$@" || true; find "$@" -mindepth 1 -delete; }; }
+empty "$2" "$3" ${4:+"$4"}
+if [ "$5" = changes ]; then tar -xf - --no-same-owner -C "$1"; fi
+cp -Rp "$1/." "$2"
+"""
+_REMOVE = 'cd "$1"; xargs -0 rm -rf; find . -mindepth 1 -type d -empty -delete'
+
+
+class Workspace:
+    """A running box of one environment, and the tree that is in it."""
+
+    def __init__(self, box: Box, prepared: Prepared, timeout: float) -> None:
+        self.box, self.prepared, self.timeout = box, prepared, timeout
+        self.environment = prepared.environment
+        self.language = by_name(self.environment.language)
+        self.builds = 0
+        self.met_a_limit = False
+        self._held: Tree = {}
+        self._untouched = False
+        self._generated = {path: File(text.encode()) for path, text in self.environment.files.items()}
+        self._pristine = f"{box.work}/pristine"
+        # Tools trust a file whose time and size are unchanged, so each version gets a time of its own.
+        self._times = itertools.count(1_600_000_000, 2)
+        # A toolchain that lives below /tmp is mounted there, and then the folder cannot be emptied.
+        self._tmp = "" if box.script('ls -A "$1"', box.tmp) else box.tmp
+        box.cwd = f"{box.work}/{self.environment.workdir}"
+        box.timeout = max(box.timeout, timeout)
+        self.language.enter(box, self.environment)
+        box.variables |= self.environment.variables
+
+    def run(
+        self, tree: Tree, targets: Sequence[str], muted: Collection[str] = (), decisive: Decisive = lambda _: False
+    ) -> SuiteRun:
+        return self.build(tree, targets, muted)(self.timeout, decisive)
+
+    def build(self, tree: Tree, targets: Sequence[str], muted: Collection[str] = ()) -> Suite:
+        """Build once, to run as often as needed. Each run finds the tree as it was."""
+        self.builds += 1
+        tree = self._lay(overlay(tree, self._generated, self._generated))
+        suite = self.language.build(self.box, self.environment, tree, targets, muted)
+
+        def run(timeout: float, decisive: Decisive) -> SuiteRun:
+            self._lay(tree)
+            self._untouched = False
+            began = time.monotonic()
+            result = suite(timeout, decisive)
+            result.seconds = time.monotonic() - began
+            self.met_a_limit |= result.limit is not None
+            return result
+
+        return run
+
+    def tidy(self, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
+        tree = self._lay(overlay(tree, self._generated, self._generated))
+        return self.language.tidy(self.box, self.environment, tree, paths)
+
+    def relative(self, text: str) -> str:
+        """`text` with the tree's paths as the repository has them, and without the sandbox's own."""
+        box = self.box
+        for path, short in ((f"{box.cwd}/", ""), (box.cwd, "."), (f"{box.env}/", ""), (f"{box.work}/", "")):
+            text = text.replace(path, short)
+        return text.replace(box.tmp, "/tmp")
+
+    def _lay(self, tree: Tree) -> Tree:
+        """Make the working folder hold `tree` and nothing else, and forget what earlier tests left."""
+        changed = changed_paths(self._held, tree)
+        if self._untouched and not changed:
+            return tree
+        fresh = {path: tree[path] for path in changed if path in tree}
+        if gone := [path for path in changed if path in self._held and path not in tree]:
+            names = b"".join(os.fsencode(f"./{path}") + b"\0" for path in gone)
+            self.box.script(_REMOVE, self._pristine, stdin=names)
+            fresh |= {path: file for path, file in tree.items() if file.mode == SUBMODULE}
+        folders = (self._pristine, self.box.cwd, self.box.home, self._tmp)
+        self.box.script(_LAY, *folders, "changes" if fresh else "", stdin=archive(fresh, next(self._times)))
+        self._held, self._untouched = tree, True
+        return tree

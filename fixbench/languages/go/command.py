@@ -1,0 +1,70 @@
+"""Calling the go command in a box."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from fixbench.errors import InputError
+from fixbench.sandbox.box import Box, Completed
+from fixbench.tasks.records import Environment, TreePath
+
+
+class ModuleRecipe(BaseModel):
+    mode: Literal["readonly", "vendor", "gopath"] = "readonly"
+    workspace: bool = False
+    imports: list[str] = []
+    """The packages from outside the tree that it needs."""
+
+
+class Options(BaseModel):
+    """Go's part of an environment's recipe."""
+
+    root: str = ""
+    """The import path of the tree's top."""
+    needs: str = "1.16"
+    modules: dict[Literal["."] | TreePath, ModuleRecipe] = {}
+
+
+def options_of(environment: Environment) -> Options:
+    try:
+        return Options.model_validate(environment.options)
+    except ValidationError as error:
+        raise InputError(f"A task's environment is damaged: {error.errors()[0]['msg']}.", "Restore the set.") from None
+
+
+def set_up(box: Box, cache: str) -> None:
+    box.path = [f"{box.env}/bin"]
+    box.variables |= {
+        "GOCACHE": cache,
+        "GOMODCACHE": f"{box.env}/modules",
+        "GOPATH": f"{box.work}/go",
+        "GOTOOLCHAIN": "local",
+        "GOFLAGS": "-buildvcs=false",
+    }
+
+
+class GoModule:
+    """The go command, as one module of an environment needs it."""
+
+    def __init__(self, box: Box, environment: Environment, folder: str) -> None:
+        self.box, self.folder = box, folder
+        self.recipe = options_of(environment).modules.get(folder, ModuleRecipe())
+        self.cwd = f"{box.work}/{environment.workdir}/{folder}".removesuffix("/.")
+        self._tags = [f"-tags={','.join(environment.tags)}"] if environment.tags else []
+
+    def variables(self, mode: str = "") -> dict[str, str]:
+        mode = mode or self.recipe.mode
+        flags = [self.box.variables["GOFLAGS"], *self._tags, *([] if mode == "gopath" else [f"-mod={mode}"])]
+        return {
+            "GOFLAGS": " ".join(flags),
+            "GO111MODULE": "off" if mode == "gopath" else "on",
+            "GOWORK": "" if self.recipe.workspace else "off",
+            # Holds the file that turns telemetry off.
+            "XDG_CONFIG_HOME": f"{self.box.env}/config",
+            # The compiler and the linker are short-lived, and a fifth of their time goes to collecting garbage.
+            "GOGC": "400",
+        }
+
+    def go(self, args: Sequence[str], *, mode: str = "", stderr: bool = True, **variables: str) -> Completed:
+        return self.box.run(["go", *args], cwd=self.cwd, variables=self.variables(mode) | variables, stderr=stderr)

@@ -1,0 +1,61 @@
+"""Which Go a commit gets, and where it is on this machine."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+
+from fixbench.errors import SetupError
+from fixbench.text import last_words
+
+DEFAULT = "1.26"
+"""Go keeps old code building, so one release serves every commit that does not ask for a newer."""
+_LATEST_PATCH = {"1.27": "1.27.3"}
+_NETWORK = ("GOPROXY", "GOPRIVATE", "GONOPROXY", "GOSUMDB", "GONOSUMDB", "GOINSECURE", "GOVCS", "GOAUTH")
+_INSTALL = "Install Go and put it on PATH, or use --sandbox docker."
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", re.sub(r"(rc|beta).*", "", version))))[:3]
+
+
+def minor(version: str) -> str:
+    return ".".join(map(str, numbers(version)[:2]))
+
+
+def _go(*args: str, toolchain: str) -> subprocess.CompletedProcess[str]:
+    env = os.environ | {"GOTOOLCHAIN": toolchain, "GOWORK": "off"}
+    return subprocess.run(["go", *args], env=env, cwd="/", capture_output=True, text=True, check=False)
+
+
+@cache
+def _machine() -> dict[str, str]:
+    if not shutil.which("go"):
+        return {}
+    done = _go("env", "-json", toolchain="local")
+    return {} if done.returncode else dict(json.loads(done.stdout))
+
+
+def network_settings() -> dict[str, str]:
+    """From `go env`, since `go env -w` keeps them in a file."""
+    known = {**os.environ, **_machine()}
+    return {name: known[name] for name in _NETWORK if known.get(name)}
+
+
+@cache
+def locate(needed: str) -> Path:
+    """This machine's Go or, when a commit needs a newer, the one that it downloads."""
+    if not _machine():
+        raise SetupError("Go is not installed.", _INSTALL)
+    if numbers(_machine().get("GOVERSION", "")) >= numbers(needed):
+        return Path(_machine()["GOROOT"])
+    release = max(_LATEST_PATCH.get(minor(needed), f"{minor(needed)}.0"), needed, key=numbers)
+    done = _go("env", "GOVERSION", "GOROOT", toolchain=f"go{release}")
+    if done.returncode or numbers(done.stdout.partition("\n")[0]) < numbers(needed):
+        raise SetupError(
+            f"Go {needed} or later is needed, and could not be had. {last_words(done.stderr, 2)}", _INSTALL
+        )
+    return Path(done.stdout.splitlines()[1])

@@ -1,0 +1,74 @@
+"""Repeated runs -> which tests a task may rely on."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from fixbench.languages.base import Change, Language, Outcome, SuiteRun
+from fixbench.tasks.records import FailureKind
+
+
+@dataclass(frozen=True)
+class Classes:
+    failure_kind: FailureKind
+    fail_to_pass: list[str]
+    pass_to_pass: list[str]
+    unstable: list[str]
+
+
+def ancestors(test: str, language: Language) -> Iterator[str]:
+    parent = language.parent(test)
+    while parent:
+        yield parent
+        parent = language.parent(parent)
+
+
+def classify(change: Change, language: Language, reds: Sequence[SuiteRun], greens: Sequence[SuiteRun]) -> Classes:
+    stands_in = _stand_ins(language, greens, reds)
+    unstable = _unstable(reds) | _unstable(greens)
+    unstable = {test for test in unstable if not stands_in.intersection(ancestors(test, language))}
+    green = {
+        test: outcome
+        for test, outcome in greens[0].tests.items()
+        if outcome.status == "pass"
+        and test not in unstable
+        and all(run.tests[test].witnessed for run in greens)
+        and not stands_in.intersection(ancestors(test, language))
+        and not language.has_unstable_name(test)
+    }
+    unbuilt = _needing_the_fix(change, language, green, set.intersection(*(run.broken for run in reds)))
+    failing = (reds[0].with_status("fail") & green.keys()) | unbuilt
+    return Classes(
+        "compile" if unbuilt else "assertion", sorted(failing), sorted(green.keys() - failing), sorted(unstable)
+    )
+
+
+def to_mute(language: Language, runs: Sequence[SuiteRun]) -> set[str]:
+    """The tests that do not always pass."""
+    stands_in = _stand_ins(language, runs)
+    troubled = _unstable(runs) | {test for run in runs for test in run.tests.keys() - run.with_status("pass")}
+    return {test for test in troubled if not stands_in.intersection(ancestors(test, language))}
+
+
+def _unstable(runs: Sequence[SuiteRun]) -> set[str]:
+    views = [{(test, outcome.status) for test, outcome in run.tests.items()} for run in runs]
+    return {test for test, _ in set.union(*views) - set.intersection(*views)}
+
+
+def _stand_ins(language: Language, runs: Sequence[SuiteRun], others: Sequence[SuiteRun] = ()) -> set[str]:
+    """Tests that stand for their subtests, whose names cannot be counted on: they vary, or follow from the code.
+
+    `others` may have stopped early, so there only a name that `runs` lack counts.
+    """
+    always = set.intersection(*(set(run.tests) for run in runs))
+    seen = {test for run in (*runs, *others) for test in run.tests}
+    doubtful = (test for test in seen if test not in always or language.has_unstable_name(test))
+    nearest = (next((a for a in ancestors(test, language) if a in always), None) for test in doubtful)
+    return {test for test in nearest if test}
+
+
+def _needing_the_fix(
+    change: Change, language: Language, green: dict[str, Outcome], broken: Collection[str]
+) -> set[str]:
+    """Where red does not build, the tests that the commit adds or changes; all, if it changes only their helpers."""
+    blocked = {test: outcome for test, outcome in green.items() if outcome.unit in broken}
+    return language.changed_tests(change, blocked) or set(blocked)

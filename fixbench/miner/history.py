@@ -1,0 +1,196 @@
+"""A history -> its candidates. git does the filtering, and diffs only the commits whose message passes."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+
+from fixbench.errors import InputError
+from fixbench.languages import all_languages
+from fixbench.languages.roles import role_of
+from fixbench.miner.messages import own_message, reads_as_fix
+from fixbench.tasks.git import GitError, start
+from fixbench.tasks.mirror import Mirror
+
+MAX_SOURCE_FILES = 15
+MAX_SOURCE_LINES = 800
+_FORMAT = ["-z", "--encoding=UTF-8", "--format=%H %ct %P%n%B"]
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    id: str
+    time: int
+    parents: tuple[str, ...]
+    message: str
+
+    @property
+    def date(self) -> str:
+        return datetime.fromtimestamp(self.time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    @property
+    def subject(self) -> str:
+        return own_message(self.message).partition("\n")[0]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    commit: Commit
+    language: str
+    """Empty for a commit that the user named, and that does not change both source and tests."""
+    base_tree: str = ""
+    fix_tree: str = ""
+
+
+@dataclass(frozen=True)
+class Filters:
+    rev: str = "HEAD"
+    path: str = ""
+    since: datetime | None = None
+    message_regex: str | None = None
+    commits: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Scan:
+    commits: int
+    candidates: list[Candidate]
+    """Newest first."""
+
+
+def scan(mirror: Mirror, prefix: str, filters: Filters, test_paths: Sequence[str] = ()) -> Scan:
+    sides = _Sides(filters.path, test_paths)
+    if filters.commits:
+        ids = {_resolve(mirror, prefix, name) for name in filters.commits}
+        named = list(_log(mirror, "--no-walk", *ids))
+        paths = _changes(mirror, named, "--name-only")
+        return Scan(len(named), _with_trees(mirror, [(c, sides.language(paths.get(c.id, []))) for c in named]))
+
+    matches = _message_filter(filters.message_regex)
+    since = filters.since.timestamp() if filters.since else 0
+    parents: dict[str, tuple[str, ...]] = {}
+    fixes = []
+    count = 0
+    revisions = [_resolve(mirror, prefix, name or "HEAD") for name in filters.rev.split("..", 1)]
+    for commit in _log(mirror, "..".join(revisions)):
+        parents[commit.id] = commit.parents
+        count += commit.time >= since
+        if commit.parents and matches(commit.message):
+            fixes.append(commit)
+    landed_by = _landed_by(revisions[-1], parents)
+    fixes = [commit for commit in fixes if len(commit.parents) == 1 or landed_by[commit.id] == commit.id]
+    paths = _changes(mirror, fixes, "--name-only")
+    both = [(commit, language) for commit in fixes if (language := sides.language(paths.get(commit.id, [])))]
+    both = [(c, language) for c, language in both if len(sides.sources(paths[c.id], language)) <= MAX_SOURCE_FILES]
+    counts = _changes(mirror, [commit for commit, _ in both], "--numstat")
+    both = [(c, language) for c, language in both if sides.lines(counts[c.id], language) <= MAX_SOURCE_LINES]
+    covered = {landed_by[commit.id] for commit, _ in both if landed_by[commit.id] != commit.id}
+    return Scan(count, _with_trees(mirror, [(c, name) for c, name in both if c.id not in covered and c.time >= since]))
+
+
+class _Sides:
+    """The roles of paths, each worked out once."""
+
+    def __init__(self, folder: str, test_paths: Sequence[str]) -> None:
+        folder = os.path.normpath(folder or ".").strip("/")
+        self._prefix = "" if folder == "." else f"{folder}/"
+        self._role = cache(lambda path, name: role_of(path, all_languages()[name], test_paths))
+
+    def sources(self, paths: list[str], language: str) -> list[str]:
+        return [path for path in paths if self._role(path, language) == "source"]
+
+    def language(self, paths: list[str]) -> str:
+        """The language with both source and tests among `paths`; of several, that with its own tests and most source."""
+        scores = {}
+        for name, language in all_languages().items():
+            sources = [path for path in self.sources(paths, name) if f"{path}/".startswith(self._prefix)]
+            tests = [path for path in paths if self._role(path, name) == "test"]
+            code = sum(map(language.owns, sources))
+            has_test_code = any(map(language.is_test_code, tests))
+            if sources and tests and (code or has_test_code):
+                scores[name] = (bool(code), has_test_code, code)
+        return max(scores, key=scores.__getitem__, default="")
+
+    def lines(self, numstat: list[str], language: str) -> int:
+        rows = (row.split("\t", 2) for row in numstat)
+        return sum(int(a) + int(b) for a, b, path in rows if a != "-" and self._role(path, language) == "source")
+
+
+def _message_filter(pattern: str | None) -> Callable[[str], object]:
+    if pattern is None:
+        return reads_as_fix
+    try:
+        regex = re.compile(pattern, re.IGNORECASE | re.MULTILINE)
+    except re.error as error:
+        raise InputError(f"--message-regex is not valid: {error}.", "Write a Python regular expression.") from None
+    return lambda message: regex.search(own_message(message))
+
+
+def _resolve(mirror: Mirror, prefix: str, name: str) -> str:
+    """The commit that `name` is in the user's repository, whose refs are below `prefix` here."""
+    spellings = [f"{prefix}/{kind}{name.removeprefix('refs/')}" for kind in ("", "tags/", "heads/", "remotes/")]
+    for spelling in [*spellings, *([name] if re.match(r"[0-9a-fA-F]{4}", name) else [])]:
+        try:
+            return mirror.git("rev-parse", "--verify", "--quiet", f"{spelling}^{{commit}}").decode().strip()
+        except GitError:
+            continue
+    raise InputError(
+        f"{mirror.name} has no commit named {name!r}.", "Name a branch, a tag, or a commit on one of them."
+    )
+
+
+def _log(mirror: Mirror, *revisions: str) -> Iterator[Commit]:
+    """Streamed, since a long history's messages are most of its size."""
+    running = start(mirror.path, "--git-dir=.", "log", *_FORMAT, *revisions, "--")
+    rest = b""
+    while chunk := running.proc.stdout.read(2**20):
+        *records, rest = (rest + chunk).split(b"\0")
+        for record in records:
+            facts, _, message = record.decode(errors="replace").partition("\n")
+            commit, time, *parents = facts.split()
+            yield Commit(commit, int(time), tuple(parents), message)
+    complaint = running.proc.communicate()[1]
+    if running.proc.returncode:
+        raise GitError(complaint.decode(errors="replace"))
+
+
+def _landed_by(tip: str, parents: dict[str, tuple[str, ...]]) -> dict[str, str]:
+    """For each commit, the one on the first-parent chain that brought it in."""
+    chain = []
+    while tip in parents:
+        chain.append(tip)
+        tip = next(iter(parents[tip]), "")
+    landed: dict[str, str] = {}
+    for link in reversed(chain):
+        waiting = [link]
+        while waiting:
+            if (commit := waiting.pop()) in parents and commit not in landed:
+                landed[commit] = link
+                waiting += parents[commit]
+    return landed
+
+
+def _changes(mirror: Mirror, commits: Sequence[Commit], style: str) -> dict[str, list[str]]:
+    """Each commit's lines of `git diff-tree`, against its first parent."""
+    asked = "".join(f"{commit.id} {commit.parents[0]}\n" for commit in commits if commit.parents)
+    output = mirror.git("diff-tree", "--stdin", "-r", "-z", "--no-renames", style, data=asked.encode())
+    ids = {commit.id for commit in commits}
+    changes: dict[str, list[str]] = {}
+    current: list[str] = []
+    for word in os.fsdecode(output).split("\0")[:-1]:
+        if word in ids and word not in changes:
+            current = changes[word] = []
+        else:
+            current.append(word)
+    return changes
+
+
+def _with_trees(mirror: Mirror, found: list[tuple[Commit, str]]) -> list[Candidate]:
+    found.sort(key=lambda pair: -pair[0].time)
+    asked = "".join(
+        f"{name}^{{tree}}\n" for commit, _ in found for name in ((*commit.parents, commit.id)[0], commit.id)
+    )
+    trees = mirror.git("cat-file", "--batch-check=%(objectname)", data=asked.encode()).decode().split()
+    return [Candidate(commit, language, *trees[2 * i : 2 * i + 2]) for i, (commit, language) in enumerate(found)]

@@ -1,0 +1,157 @@
+"""Repositories -> a task set."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import Path
+
+from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, SetupError
+from fixbench.grading.bench import BenchOptions
+from fixbench.grading.workers import Needs, Workers, concurrently, open_workers
+from fixbench.languages.base import Scope
+from fixbench.miner.describe import Describer
+from fixbench.miner.history import MAX_SOURCE_FILES, MAX_SOURCE_LINES, Candidate, Filters, Scan, scan
+from fixbench.miner.ledger import Ledger
+from fixbench.miner.origin import Origin, find_origin
+from fixbench.miner.verify import Job, verify
+from fixbench.progress import Progress
+from fixbench.settings import Settings, cache_folder
+from fixbench.tasks.files import claim
+from fixbench.tasks.git import GitError
+from fixbench.tasks.mirror import Mirror
+from fixbench.tasks.records import Funnel, Rejection, Task
+from fixbench.text import counted, last_words
+
+
+@dataclass(frozen=True)
+class MineOptions:
+    filters: Filters = field(default_factory=Filters)
+    name: str | None = None
+    max_per_repo: int | None = None
+    repeats: int = 3
+    scope: Scope = "near"
+
+
+@dataclass(frozen=True)
+class History:
+    origin: Origin
+    mirror: Mirror
+    scan: Scan
+
+
+@dataclass
+class Mined:
+    """What a call of `mine` did."""
+
+    funnel: dict[str, Funnel] = field(default_factory=dict)
+    faults: list[FixbenchError] = field(default_factory=list)
+    """Repositories that could not be mined, and candidates that were left undecided."""
+
+
+def histories(
+    repos: Iterable[tuple[str, str]], options: MineOptions, settings: Settings, progress: Progress
+) -> Iterator[History | FixbenchError]:
+    """Each repository's candidates, or why it has none. A repository comes after its place in a list, if any."""
+    seen = set()
+    for where, repo in repos:
+        try:
+            origin = find_origin(repo, options.name)
+            if (origin.name, origin.path) not in seen:
+                seen.add((origin.name, origin.path))
+                yield _history(origin, options.filters, settings, progress)
+        except (InputError, InfrastructureError) as error:
+            yield type(error)(where + error.message, error.remedy)
+
+
+def _history(origin: Origin, filters: Filters, settings: Settings, progress: Progress) -> History:
+    progress.say(f"Reading {origin.name}")
+    mirror = Mirror(cache_folder(), origin.name)
+    try:
+        prefix = mirror.fetch(origin.source)
+    except GitError as error:
+        if "remote ref HEAD" in error.message:
+            raise InputError(f"{origin.source} has no commit at HEAD.", "Commit, or check out a branch.") from None
+        kind = InputError if origin.path and "No space left" not in error.message else InfrastructureError
+        remedy = "Check the address, the network and your git login; `git ls-remote` must work on it."
+        raise kind(f"Cannot fetch {origin.source}: {last_words(error.message, 3)}", remedy) from None
+    if (mirror.path / "shallow").exists():
+        progress.say(f"{origin.name} is a shallow clone; `git fetch --unshallow` brings the older fixes")
+    found = scan(mirror, prefix, filters, settings.repo(origin.name).test_paths)
+    if not found.candidates:
+        raise InputError(
+            f"{origin.name} has no candidates among {counted(found.commits, 'commit')}. A candidate's message reads as "
+            f"a fix, and it changes tests and at most {MAX_SOURCE_FILES} source files and {MAX_SOURCE_LINES} lines.",
+            "Widen --since, --path or --rev, take any message with --message-regex . or name a fix with --commit.",
+        )
+    return History(origin, mirror, found)
+
+
+def mine(
+    repos: Iterable[tuple[str, str]], output: Path, options: MineOptions, bench: BenchOptions, progress: Progress
+) -> Mined:
+    """One bad repository does not stop the others. Nothing is started or written until one has candidates."""
+    mined = Mined()
+    with ExitStack() as stack:
+        miner = None
+        for history in histories(repos, options, bench.settings, progress):
+            if isinstance(history, FixbenchError):
+                mined.faults.append(history)
+                continue
+            if miner is None:
+                workers = stack.enter_context(open_workers(bench, progress))
+                stack.enter_context(claim(output))
+                ledger = Ledger(output, {"repeats": options.repeats, "scope": options.scope})
+                miner = _Miner(workers, ledger, options, bench.settings, progress)
+            mined.funnel[history.origin.name], faults = miner.mine(history)
+            mined.faults += faults
+    return mined
+
+
+@dataclass(frozen=True)
+class _Miner:
+    workers: Workers
+    ledger: Ledger
+    options: MineOptions
+    settings: Settings
+    progress: Progress
+
+    def mine(self, history: History) -> tuple[Funnel, list[FixbenchError]]:
+        """Verdicts are stored in the candidates' order, so the records do not depend on timing or on a restart."""
+        origin, filters, candidates = history.origin, self.options.filters, history.scan.candidates
+        used = {"since": filters.since and filters.since.isoformat(), "message_regex": filters.message_regex}
+        used |= {"rev": filters.rev, "path": filters.path}
+        decided = self.ledger.begin(origin, self.settings.repo(origin.name), {k: v for k, v in used.items() if v})
+        waiting = [candidate for candidate in candidates if candidate.commit.id not in decided]
+        describer = Describer(history.mirror)
+        faults: list[FixbenchError] = []
+
+        def has_room(_: object = None) -> bool:
+            # What a passing fault left undecided keeps its place, so that the next try ends as an unbroken one would.
+            taken = len(self.ledger.tasks(origin.name)) + sum(not isinstance(fault, FetchError) for fault in faults)
+            return self.options.max_per_repo is None or taken < self.options.max_per_repo
+
+        def decide(candidate: Candidate) -> tuple[Candidate, Task | Rejection | FixbenchError]:
+            job = Job(origin.name, origin.url, candidate, self.options.repeats, self.options.scope)
+            try:
+                verdict = self.workers.call(Needs(origin.name, (candidate.base_tree, candidate.fix_tree)), verify, job)
+            except (InfrastructureError, SetupError) as error:
+                return candidate, error
+            return candidate, describer.describe(verdict, candidate.commit) if isinstance(verdict, Task) else verdict
+
+        with self.progress.counting(origin.name, len(waiting)) as step:
+            slots = self.workers.slots
+            for candidate, verdict in concurrently(
+                decide, takewhile(has_room, waiting), slots, self.workers, in_order=True
+            ):
+                if not has_room():
+                    continue
+                if isinstance(verdict, FixbenchError):
+                    faults.append(verdict)
+                    outcome = "error"
+                else:
+                    verdict = self.ledger.add(verdict)
+                    outcome = f"task ({verdict.failure_kind})" if isinstance(verdict, Task) else verdict.reason
+                step(f"{candidate.commit.id[:12]} {outcome:<18} {candidate.commit.subject[:72]}")
+        ids = {candidate.commit.id for candidate in candidates}
+        return self.ledger.end(origin.name, history.scan.commits, ids, len(faults)), faults

@@ -1,0 +1,215 @@
+"""Proving a candidate red before the fix and green after it."""
+
+import os
+import posixpath
+from dataclasses import dataclass
+
+from fixbench.errors import FetchError, Rejected
+from fixbench.grading.bench import Bench
+from fixbench.grading.workspace import Workspace
+from fixbench.languages import by_name
+from fixbench.languages.base import BUILD, Change, Plan, Scope, Suite, SuiteRun
+from fixbench.languages.roles import role_of
+from fixbench.miner.classify import Classes, classify, to_mute
+from fixbench.miner.history import Candidate
+from fixbench.miner.licenses import license_of
+from fixbench.miner.split import Split, split
+from fixbench.tasks.files import MAX_ROW_CHARS
+from fixbench.tasks.mirror import TreeError
+from fixbench.tasks.records import Rejection, Task
+from fixbench.text import last_words, shortened
+
+SUITE_SECONDS = 60
+"""Where a language offers narrower targets, they are kept when the others take longer than this."""
+# A fix for a hang hangs in red, and waiting out the whole timeout for each repeat would take most of the mining.
+_LEAST_PATIENCE = 20
+_PATIENCE_FACTOR = 10
+
+
+@dataclass(frozen=True)
+class Job:
+    repo: str
+    url: str
+    candidate: Candidate
+    repeats: int
+    scope: Scope
+
+
+@dataclass(frozen=True)
+class _Proof:
+    classes: Classes
+    targets: list[str]
+    red: SuiteRun
+    green: SuiteRun
+
+
+def verify(bench: Bench, job: Job) -> Task | Rejection:
+    """A task, still without what only the history can tell: its statement, and the flags that depend on it."""
+    commit = job.candidate.commit
+    try:
+        if not commit.parents:
+            raise Rejected("no_parent", "It is a root commit, or the oldest of a shallow clone.")
+        if not job.candidate.language:
+            raise Rejected("not_a_candidate", "It does not change both source and tests in a supported language.")
+        return _verify(bench, job)
+    except Rejected as error:
+        reason, detail = error.reason, str(error)
+    except TreeError as error:
+        reason, detail = "unsupported_change", error.message
+    return Rejection(repo=job.repo, commit=commit.id, reason=reason, detail=shortened(detail, 3000))
+
+
+def _verify(bench: Bench, job: Job) -> Task:
+    candidate, commit = job.candidate, job.candidate.commit
+    language, settings = by_name(candidate.language), bench.options.settings.repo(job.repo)
+    mirror = bench.sources.mirror(job.repo)
+    parts = split(mirror.tree(candidate.base_tree), mirror.tree(candidate.fix_tree), language, settings.test_paths)
+    patch, test_patch, setup_patch = map(parts.patch, (parts.fix, parts.tests, parts.setup))
+    if len(patch) + len(test_patch) + len(setup_patch) > MAX_ROW_CHARS // 4:
+        raise Rejected("too_large", f"Its patches are over {MAX_ROW_CHARS // 4 >> 20} MB.")
+    change = Change(job.repo, job.url, commit.date, parts.tree(), parts.green, parts.source_files, parts.tests)
+    plan = language.plan(change, settings, job.scope)
+    draft = plan.environment.model_copy(
+        update=settings.model_dump(include={"system_packages", "setup", "tags", "variables"})
+    )
+    prepared = bench.environments.ensure(draft, job.repo, commit.date, lambda: change.start)
+    # No model's code runs here, so one repository's candidates may share a box and its build cache.
+    with bench.workspace(prepared, owner=f"mining {job.repo}") as workspace:
+        proof = _prove(workspace, parts, change, plan, job.repeats)
+        muted_tests, muted_targets = _muted(workspace, parts, proof)
+    new_symbols = language.new_symbols(change, proof.red)
+    silenced = muted_tests - (proof.green.tests.keys() - proof.green.with_status("pass"))
+    flags = {
+        "needs_new_symbols": new_symbols,
+        "unstable_tests": proof.classes.unstable,
+        "loop_tests_muted": silenced or muted_targets,
+    }
+    shown = [parts.base[path].data for path in parts.source_files if path in parts.base]
+    source_patch = parts.patch(parts.source_files) if parts.source_files != parts.fix else patch
+    return Task(
+        instance_id=f"{job.repo.replace('/', '__')}-{commit.id[:12]}",
+        repo=job.repo,
+        repo_url=job.url,
+        license=license_of(parts.green),
+        language=language.name,
+        base_commit=commit.parents[0],
+        base_tree=candidate.base_tree,
+        fix_commit=commit.id,
+        created_at=commit.date,
+        problem_statement="",
+        patch=patch,
+        test_patch=test_patch,
+        setup_patch=setup_patch,
+        FAIL_TO_PASS=proof.classes.fail_to_pass,
+        PASS_TO_PASS=proof.classes.pass_to_pass,
+        failure_kind=proof.classes.failure_kind,
+        source_files=parts.source_files,
+        source_chars=sum(len(data.decode(errors="replace")) for data in shown),
+        patch_id=mirror.git("patch-id", "--stable", data=source_patch.encode()).decode()[:40],
+        new_symbols=new_symbols,
+        flags=[flag for flag, raised in flags.items() if raised],
+        test_targets=proof.targets,
+        test_paths=parts.test_paths,
+        unstable_tests=proof.classes.unstable,
+        muted_tests=sorted(muted_tests),
+        muted_targets=sorted(muted_targets),
+        environment=prepared.environment,
+    )
+
+
+def _always(test: str) -> bool:
+    return True
+
+
+def _never(test: str) -> bool:
+    return False
+
+
+def _tested(targets: list[str]) -> list[str]:
+    return [target for target in targets if not target.startswith(BUILD)]
+
+
+def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repeats: int) -> _Proof:
+    """Red comes first: most rejections are candidates that already pass, and they need no green."""
+    red_tree, first_targets = parts.tree(parts.tests), _tested(plan.narrower or plan.targets)
+    red_suite = workspace.build(red_tree, first_targets)
+    red = red_suite(min(workspace.timeout, _LEAST_PATIENCE), _always)
+    if not (red.with_status("fail") or red.diagnostics or red.limit):
+        raise Rejected("not_red", "The tests pass without the fix." if red.tests else "No test ran.")
+
+    targets, green_suite, green = _first_green(workspace, parts, plan)
+    patience = min(workspace.timeout, max(_LEAST_PATIENCE, _PATIENCE_FACTOR * green.seconds))
+    if _tested(targets) != first_targets:
+        red_suite = workspace.build(red_tree, _tested(targets))
+    if _tested(targets) != first_targets or red.limit:
+        red = red_suite(patience, _never)
+    if not classify(change, workspace.language, [red], [green]).fail_to_pass:
+        raise _no_difference(workspace, change, green)
+
+    reds = [red, *(red_suite(patience, _never) for _ in range(repeats - 1))]
+    greens = [green, *(green_suite(workspace.timeout, _never) for _ in range(repeats - 1))]
+    classes = classify(change, workspace.language, reds, greens)
+    if not classes.fail_to_pass:
+        raise Rejected("unstable", f"The repeats disagree on {', '.join(classes.unstable[:10])}.")
+    if _more_than_text_may_matter(workspace, parts):
+        greens.append(workspace.run(parts.tree(parts.tests, parts.source_files), targets))
+        classes = classify(change, workspace.language, reds, greens)
+        if not classes.fail_to_pass:
+            raise Rejected("not_text", "The tests need a change to a binary file, a link, a mode or a document.")
+    if parts.setup and red.diagnostics:
+        start = workspace.run(parts.tree(), targets, muted=_tested(targets))
+        if start.diagnostics:
+            raise Rejected("dependency_change", workspace.relative(start.diagnostics[0].message))
+    return _Proof(classes, targets, red, green)
+
+
+def _first_green(workspace: Workspace, parts: Split, plan: Plan) -> tuple[list[str], Suite, SuiteRun]:
+    """The targets that are kept, and green's first run. What does not build even with the fix is no part of a task."""
+    targets = plan.targets
+    suite = workspace.build(parts.green, targets)
+    green = suite(min(workspace.timeout, SUITE_SECONDS), _always) if plan.narrower else suite(workspace.timeout, _never)
+    if plan.narrower and (green.limit or not green.with_status("pass")):
+        targets = plan.narrower
+        suite = workspace.build(parts.green, targets)
+        green = suite(workspace.timeout, _never)
+    prepared = workspace.prepared
+    messages = [diagnostic.message for diagnostic in green.diagnostics if not diagnostic.unit.startswith(BUILD)]
+    if any(name in message for name in prepared.unavailable for message in messages):
+        raise FetchError(f"Cannot fetch a dependency: {prepared.complaint}", "Check the network, mirrors and logins.")
+    return [target for target in targets if target not in green.broken], suite, green
+
+
+def _no_difference(workspace: Workspace, change: Change, green: SuiteRun) -> Rejected:
+    unbuilt = [diagnostic for diagnostic in green.diagnostics if not diagnostic.unit.startswith(BUILD)]
+    own = {workspace.language.test_target(path) for path in change.tests if workspace.language.is_test_code(path)}
+    if blocking := [diagnostic for diagnostic in unbuilt if diagnostic.unit in own or not green.tests]:
+        lines = [f"{d.path}:{d.line}: {d.message}" if d.path else d.message for d in blocking[:5]]
+        return Rejected("does_not_build", workspace.relative("\n".join(lines)))
+    if failing := sorted(workspace.language.changed_tests(change, green.tests) & green.with_status("fail")):
+        output = last_words(workspace.relative(green.tests[failing[0]].output))
+        return Rejected("not_green", f"{', '.join(failing[:5])} also fail with the fix.\n{output}")
+    if not green.with_status("pass"):
+        return Rejected("not_green", f"No test passes with the fix.\n{last_words(workspace.relative(green.log))}")
+    return Rejected("not_red", "No test that fails without the fix passes with it.")
+
+
+def _more_than_text_may_matter(workspace: Workspace, parts: Split) -> bool:
+    """A model writes only `source_files`. Might a test notice the rest of the fix?"""
+    language = workspace.language
+    rest = set(parts.fix) - set(parts.source_files)
+    if any(role_of(path, language, parts.test_paths) != "docs" for path in rest):
+        return True
+    names = [os.fsencode(posixpath.basename(path)) for path in rest]
+    code = (
+        file.data for path, file in parts.green.items() if language.owns(path) and role_of(path, language) != "setup"
+    )
+    return bool(names) and any(name in data for data in code for name in names)
+
+
+def _muted(workspace: Workspace, parts: Split, proof: _Proof) -> tuple[set[str], set[str]]:
+    """The base's own tests that do not pass under the real fix, and the units where they do not even build."""
+    suite = workspace.build(parts.tree(parts.source_files), _tested(proof.targets))
+    runs = [suite(workspace.timeout, _never)]
+    if runs[0].with_status("fail") - proof.green.with_status("fail"):
+        runs.append(suite(workspace.timeout, _never))  # To learn which of their names are stable.
+    return to_mute(workspace.language, runs), runs[0].broken

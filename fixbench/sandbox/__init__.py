@@ -1,0 +1,34 @@
+"""Docker, bubblewrap and host, behind one interface."""
+
+from pathlib import Path
+
+from fixbench.errors import InputError, SetupError
+from fixbench.sandbox.base import Sandbox
+from fixbench.settings import Settings
+
+BACK_ENDS = ("docker", "bubblewrap", "host")
+
+
+def open_sandbox(name: str, cache: Path, settings: Settings, jobs: int = 1) -> Sandbox:
+    """The named back end, checked to be usable. `auto` never falls back to host, which isolates nothing."""
+    if name == "docker":
+        from fixbench.sandbox.docker import DockerSandbox
+
+        return DockerSandbox(cache, settings, jobs)
+    if name == "bubblewrap":
+        from fixbench.sandbox.bubblewrap import BubblewrapSandbox
+
+        return BubblewrapSandbox(cache, settings)
+    if name == "host":
+        from fixbench.sandbox.host import HostSandbox
+
+        return HostSandbox(cache, settings)
+    if name != "auto":
+        raise InputError(f"There is no sandbox named {name!r}.", f"Choose auto, {', '.join(BACK_ENDS)}.")
+    faults = []
+    for candidate in ("docker", "bubblewrap"):
+        try:
+            return open_sandbox(candidate, cache, settings, jobs)
+        except SetupError as error:
+            faults.append(f"\n  {error.message} {error.remedy}")
+    raise SetupError(f"No sandbox is usable.{''.join(faults)}", "For code that you trust, there is --sandbox host.")

@@ -1,0 +1,200 @@
+"""A running sandbox. Every back end starts the same small shell agent, and this talks to it.
+
+A command costs a few milliseconds this way, against about 90 for `docker exec`, and files travel
+the same pipe, which works with remote engines, read-only roots and memory file systems alike.
+"""
+
+import queue
+import re
+import secrets
+import shlex
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Literal
+
+from fixbench.errors import InfrastructureError
+from fixbench.tasks.tree import Tree, archive
+from fixbench.text import last_words
+
+Limit = Literal["time", "memory", "processes", "disk", "output"]
+_COUNTED: tuple[Limit, ...] = ("memory", "processes")
+_WATCH_SECONDS = 0.1
+_SWEEP_SECONDS = 60
+_RETRY = "Run the same command again; finished work is kept."
+
+
+def agent_command(work: str) -> list[str]:
+    return ["bash", "-c", files(__package__).joinpath("agent.sh").read_text(), "fixbench-agent", work]
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A back end's line to its agent."""
+
+    send: Callable[[bytes], None]
+    chunks: Iterator[bytes]
+    close: Callable[[], None]
+    watch: Callable[[], Limit | None] = lambda: None
+    """Polled while a command runs, by a back end that must enforce its limits from outside."""
+
+
+@dataclass(frozen=True)
+class Completed:
+    """A command's end. That it failed, or met a limit, is a result; only a dead sandbox raises."""
+
+    code: int
+    output: bytes
+    limit: Limit | None = None
+
+    @property
+    def text(self) -> str:
+        return self.output.decode(errors="replace")
+
+
+class Box:
+    """`env` is what prepare built, read-only in a run. `work` is scratch, and is never kept."""
+
+    def __init__(self, channel: Channel, *, env: str, work: str, tmp: str, output_mb: int) -> None:
+        self.env, self.work, self.tmp, self.home = env, work, tmp, f"{work}/home"
+        self.cwd = work
+        self.variables = {"HOME": self.home, "TMPDIR": tmp, "LANG": "C.UTF-8", "TZ": "UTC"}
+        self.path: list[str] = []
+        """Folders that come before the toolchain's on PATH."""
+        self.timeout = 600.0
+        """For a command that names none."""
+        self._channel = channel
+        self._max_output = output_mb * 2**20
+        self._events: dict[str, int] = {}
+        self._chunks: queue.Queue[bytes] = queue.Queue(maxsize=256)
+        self._closed = threading.Event()
+        threading.Thread(target=self._pump, daemon=True).start()
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: str | None = None,
+        variables: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        timeout: float | None = None,
+        stderr: bool = True,
+    ) -> Completed:
+        """Run a command, and then kill whatever it left running. Without `stderr`, that stream is discarded."""
+        assignments = [f"{name}={value}" for name, value in {**self.variables, **(variables or {})}.items()]
+        command = f"cd {_quote(cwd or self.cwd)} && export {' '.join(map(_quote, assignments))}"
+        command += f' && PATH={_quote("".join(f"{folder}:" for folder in self.path))}"$PATH"'
+        command += f" && exec {' '.join(map(_quote, argv))}{'' if stderr else ' 2>/dev/null'}"
+        mark = secrets.token_hex(12).encode()
+        self._send(b"%s %d %s\n" % (mark, len(stdin), command.encode(errors="surrogateescape")) + stdin)
+        output, stopped_by = self._until_exit(mark, timeout or self.timeout)
+        self._send(b"\n")
+        limit = self._limit_met(self._until_swept(mark, output)) or stopped_by
+        exit_line = re.search(mark + rb" exit (\d+)\n", output)
+        body = bytes(output[: output.index(mark)][: self._max_output])
+        return Completed(int(exit_line[1]) if exit_line and not stopped_by else 137, body, limit)
+
+    def must(self, argv: Sequence[str], *, cwd: str | None = None, stdin: bytes = b"") -> bytes:
+        """Run a command of our own, whose failure can only be the sandbox's."""
+        done = self.run(argv, cwd=cwd, stdin=stdin)
+        if done.code:
+            raise InfrastructureError(
+                f"`{argv[0]}` failed in the sandbox: {done.limit or last_words(done.text)}", _RETRY
+            )
+        return done.output
+
+    def script(self, text: str, *args: str, stdin: bytes = b"") -> bytes:
+        """`must`, for a fixed shell script. What varies goes in `args`, never into the text."""
+        return self.must(["sh", "-ec", text, "sh", *args], cwd="/", stdin=stdin)
+
+    def put(self, folder: str, tree: Tree) -> None:
+        self.script('mkdir -p "$1"; tar -xf - --no-same-owner -C "$1"', folder, stdin=archive(tree))
+
+    def read(self, path: str) -> bytes | None:
+        done = self.run(["cat", path], stderr=False)
+        return None if done.code else done.output
+
+    def close(self) -> None:
+        """End the sandbox and all in it. Another thread may call this to stop a command."""
+        if not self._closed.is_set():
+            self._closed.set()
+            self._channel.close()
+
+    def _send(self, data: bytes) -> None:
+        try:
+            self._channel.send(data)
+        except (OSError, ValueError) as error:
+            raise self._died(b"") from error
+
+    def _pump(self) -> None:
+        try:
+            for chunk in self._channel.chunks:
+                self._offer(chunk)
+        except Exception:  # However the stream broke, the reader learns of it from the empty chunk.
+            pass
+        self._offer(b"", last=True)
+
+    def _offer(self, chunk: bytes, *, last: bool = False) -> None:
+        while (chunk or last) and not self._closed.is_set():
+            try:
+                return self._chunks.put(chunk, timeout=1)
+            except queue.Full:
+                continue
+
+    def _receive(self, output: bytearray) -> int:
+        """Wait a moment for more output. Returns where a mark that just became whole could start."""
+        start = max(0, len(output) - 256)
+        try:
+            chunk = self._chunks.get(timeout=_WATCH_SECONDS)
+        except queue.Empty:
+            if not self._closed.is_set():
+                return start
+            chunk = b""
+        if not chunk:
+            raise self._died(output)
+        output += chunk
+        return start
+
+    def _until_exit(self, mark: bytes, timeout: float) -> tuple[bytearray, Limit | None]:
+        output = bytearray()
+        exit_line = re.compile(mark + rb" exit \d+\n")
+        began = watched = time.monotonic()
+        while not exit_line.search(output, self._receive(output)):
+            now = time.monotonic()
+            if len(output) > self._max_output:
+                return output, "output"
+            if now - began > timeout:
+                return output, "time"
+            if now - watched >= _WATCH_SECONDS:
+                watched = now
+                if limit := self._channel.watch():
+                    return output, limit
+        return output, None
+
+    def _until_swept(self, mark: bytes, output: bytearray) -> bytes:
+        end_line = re.compile(mark + rb" end(.*)\n")
+        deadline = time.monotonic() + _SWEEP_SECONDS
+        while not (end := end_line.search(output, self._receive(output))):
+            if time.monotonic() > deadline:
+                raise self._died(output)
+        return bytes(end[1])
+
+    def _limit_met(self, report: bytes) -> Limit | None:
+        """The kernel's counters say what it refused or killed while the command ran."""
+        before = self._events
+        self._events = {name.decode(): int(count) for name, count in re.findall(rb"(\w+)=(\d+)", report)}
+        if "disk" in self._events:
+            return "disk"
+        return next((name for name in _COUNTED if self._events.get(name, 0) > before.get(name, 0)), None)
+
+    def _died(self, output: bytes | bytearray) -> InfrastructureError:
+        self.close()
+        words = last_words(bytes(output[-400:]).decode(errors="replace"), 2)
+        return InfrastructureError(f"The sandbox ended while in use. {words}".strip(), _RETRY)
+
+
+def _quote(word: str) -> str:
+    """Quote for bash, on one line."""
+    return shlex.quote(word.replace("\0", "")).replace("\n", "'$'\\n''")

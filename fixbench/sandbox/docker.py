@@ -1,0 +1,207 @@
+"""The Docker back end. Everything goes through the engine's API, so a remote engine works too."""
+
+import io
+import os
+import secrets
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import docker
+from docker.errors import DockerException, ImageNotFound, NotFound
+from docker.utils import kwargs_from_env
+from docker.utils.socket import frames_iter
+
+from fixbench.errors import InfrastructureError, SetupError
+from fixbench.sandbox.base import ENV, WORK, Layer, Toolchain
+from fixbench.sandbox.box import Box, Channel, agent_command
+from fixbench.settings import Settings
+from fixbench.tasks.records import digest
+from fixbench.text import last_words
+
+LABEL = "fixbench.cache"
+_NOBODY = "65534:65534"
+_API_SECONDS = 600
+
+
+def _connect(timeout: int, connections: int) -> Any:
+    """Find the engine as the docker command does: by DOCKER_HOST, else by the current context."""
+    options: dict[str, Any] = kwargs_from_env()
+    if not os.environ.get("DOCKER_HOST"):
+        name = os.environ.get("DOCKER_CONTEXT")
+        context: Any = docker.ContextAPI.get_context(name)
+        if context is None and name:
+            raise DockerException(f"there is no context named {name}")
+        if context is not None and context.Name != "default":
+            options = {"base_url": context.Host, "tls": context.TLSConfig or False}
+    return docker.APIClient(**options, timeout=timeout, max_pool_size=connections, use_ssh_client=True)
+
+
+@contextmanager
+def _engine() -> Iterator[None]:
+    try:
+        yield
+    except (DockerException, OSError) as error:
+        cause = getattr(error, "explanation", None) or error
+        raise InfrastructureError(
+            f"Docker failed: {cause}", "Check the engine, and run the same command again."
+        ) from error
+
+
+class DockerSandbox:
+    name = "docker"
+    installs_packages = True
+
+    def __init__(self, cache: Path, settings: Settings, jobs: int) -> None:
+        try:
+            self._api = _connect(timeout=10, connections=4 * jobs + 8)
+            self._info = self._api.info()
+            self._api.timeout = _API_SECONDS
+            has_bridge = any(network["Name"] in ("bridge", "podman") for network in self._api.networks())
+        except (DockerException, OSError, ImportError) as error:
+            denied = "Permission denied" in str(error)
+            raise SetupError(
+                "Docker's socket refuses this user." if denied else "No Docker engine answers.",
+                "Join the `docker` group." if denied else "Start Docker, or set DOCKER_HOST or DOCKER_CONTEXT.",
+            ) from error
+        if self._info.get("OSType", "linux") != "linux":
+            raise SetupError("This Docker engine does not run Linux containers.", "Switch it to Linux containers.")
+        self._limits = settings.limits
+        self._network = settings.prepare.network or ("default" if has_bridge else "host")
+        self._owner = digest(str(cache))[:12]
+
+    def enforced(self) -> dict[str, float | None]:
+        limits: dict[str, float | None] = self._limits.model_dump()
+        for name, ability in (("memory_mb", "MemoryLimit"), ("processes", "PidsLimit")):
+            if not self._info.get(ability, True):
+                limits[name] = None
+        return limits
+
+    def base(self, toolchain: Toolchain) -> Layer:
+        text = files("fixbench").joinpath("dockerfiles", toolchain.dockerfile).read_text()
+        with _engine():
+            tag = f"fixbench-base:{digest([self._pulled(toolchain.image), text, self._owner])[:20]}"
+            if not self.exists(Layer(tag)):
+                steps = self._api.build(
+                    fileobj=io.BytesIO(text.encode()),
+                    buildargs={"IMAGE": toolchain.image},
+                    tag=tag,
+                    labels={LABEL: self._owner},
+                    network_mode="none",
+                    rm=True,
+                    forcerm=True,
+                    decode=True,
+                    use_config_proxy=False,
+                )
+                said = [step.get("stream") or step.get("error", "") for step in steps]
+                if not self.exists(Layer(tag)):
+                    raise SetupError(
+                        f"The image {toolchain.image} cannot serve as a base:\n{last_words(''.join(said), 4)}",
+                        "Name an image with the toolchain on PATH, bash and GNU coreutils.",
+                    )
+        return Layer(tag)
+
+    def _pulled(self, image: str) -> str:
+        with suppress(ImageNotFound):
+            return str(self._api.inspect_image(image)["Id"])
+        try:
+            for step in self._api.pull(image, stream=True, decode=True):
+                if "error" in step:
+                    raise DockerException(step["error"])
+            return str(self._api.inspect_image(image)["Id"])
+        except DockerException as error:
+            raise SetupError(
+                f"Cannot pull the image {image}: {getattr(error, 'explanation', None) or error}",
+                "Check the name, `docker login` and the network. With no registry, build a stand-in with "
+                "scripts/base-image, or use --sandbox bubblewrap.",
+            ) from error
+
+    @contextmanager
+    def prepare(self, parent: Layer) -> Iterator[tuple[Box, Layer]]:
+        host = {"network_mode": self._network, "tmpfs": dict.fromkeys((WORK, "/tmp"), "exec,mode=1777")}
+        container, box = self._open(parent, "0:0", host)
+        tag = secrets.token_hex(10)
+        try:
+            yield box, Layer(f"fixbench-env:{tag}")
+            # A run is nobody's, and reads what root made here.
+            box.script('find "$1" ! -type l ! -perm -004 -exec chmod a+rX {} +', ENV)
+            with _engine():
+                self._api.commit(container, repository="fixbench-env", tag=tag, pause=False)
+        finally:
+            box.close()
+
+    def start(self, layer: Layer) -> Box:
+        limits = self._limits
+        host = {
+            "network_mode": "none",
+            "read_only": True,
+            "cap_drop": ["ALL"],
+            "tmpfs": dict.fromkeys((WORK, "/tmp"), f"exec,mode=1777,uid=65534,size={limits.disk_mb}m"),
+            "mem_limit": f"{limits.memory_mb}m",
+            "memswap_limit": f"{limits.memory_mb}m",
+            "pids_limit": limits.processes,
+        }
+        return self._open(layer, _NOBODY, host)[1]
+
+    def _open(self, layer: Layer, user: str, host: dict[str, Any]) -> tuple[str, Box]:
+        """The agent ends when its input closes, and the engine then removes the container: a crash leaves none."""
+        common = {"auto_remove": True, "security_opt": ["no-new-privileges"], "log_config": {"type": "none"}}
+        with _engine():
+            container = self._api.create_container(
+                layer.id,
+                entrypoint=[],
+                command=agent_command(WORK),
+                name=f"fixbench-{secrets.token_hex(8)}",
+                hostname=None if host["network_mode"] == "host" else "localhost",
+                user=user,
+                stdin_open=True,
+                labels={LABEL: self._owner},
+                host_config=self._api.create_host_config(**common, **host),
+                use_config_proxy=False,
+            )["Id"]
+            try:
+                stream = self._api.attach_socket(container, {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1})
+                self._api.start(container)
+            except BaseException:
+                self._remove(container)
+                raise
+        raw = getattr(stream, "_sock", stream)
+        raw.settimeout(None)
+
+        def close() -> None:
+            with suppress(OSError, AttributeError):
+                raw.shutdown(socket.SHUT_RDWR)
+            self._remove(container)
+            with suppress(OSError, ValueError):
+                stream._response.close()
+
+        channel = Channel(raw.sendall, (data for _, data in frames_iter(stream, tty=False)), close)
+        return container, Box(channel, env=ENV, work=WORK, tmp="/tmp", output_mb=self._limits.output_mb)
+
+    def _remove(self, container: str) -> None:
+        with suppress(DockerException, OSError):
+            self._api.remove_container(container, force=True, v=True)
+
+    def exists(self, layer: Layer) -> bool:
+        with _engine(), suppress(NotFound):
+            return bool(self._api.inspect_image(layer.id))
+        return False
+
+    def size(self, layer: Layer) -> int:
+        with _engine():
+            return int(self._api.history(layer.id)[0]["Size"])
+
+    def clean(self) -> None:
+        ours = {"label": f"{LABEL}={self._owner}"}
+        with _engine():
+            for container in self._api.containers(all=True, filters=ours):
+                self._remove(container["Id"])
+            # An image that someone built on ours inherits the label, so the name decides too.
+            for image in self._api.images(filters=ours):
+                for tag in image.get("RepoTags") or []:
+                    if tag.startswith(("fixbench-env:", "fixbench-base:")):
+                        with suppress(NotFound):
+                            self._api.remove_image(tag)
