@@ -12,9 +12,9 @@ def command(
 ) -> None:
     """For CI: exit 1 unless a run fails just where a reviewed list says it does."""
     from fixbench.report.gate import gate, lines, read_gaps
+    from fixbench.report.terminal import console
     from fixbench.text import printable
 
     ruling = gate(run, read_gaps(known_gaps))
-    for line in lines(ruling):
-        print(printable(line))
+    console().print(printable("\n".join(lines(ruling))), soft_wrap=True)
     raise typer.Exit(0 if ruling.passed else 1)

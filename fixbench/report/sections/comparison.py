@@ -59,12 +59,12 @@ def _one(pair: Pair) -> list[Block]:
     header = ["Resolved by", "both", f"only {pair.a}", f"only {pair.b}", "neither", "union"]
     return [
         Table(header, [["tasks", *(f"{count:,}" for count in counts)]]),
-        Sentence(f"{pair.a} less {pair.b}: {_gap(pair)} points; p {_p(pair.p_value, '= ')} by {_TESTS[pair.test]}."),
+        Sentence(f"{pair.a} minus {pair.b}: {_gap(pair)} points; p {_p(pair.p_value, '= ')} by {_TESTS[pair.test]}."),
     ]
 
 
 def _many(pairs: list[Pair]) -> list[Block]:
-    header = ["Pair", "better", "tasks", "both", "only 1st", "only 2nd", "union", "1st less 2nd", "p"]
+    header = ["Pair", "better", "tasks", "both", "only 1st", "only 2nd", "union", "1st minus 2nd", "p"]
     rows = []
     for pair in pairs:
         counts = (f"{count:,}" for count in (pair.tasks, pair.both, pair.only_a, pair.only_b, pair.union))
