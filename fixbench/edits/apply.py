@@ -85,7 +85,8 @@ def _with_parts(path: str, text: str | None, parts: list[Routed], form: Form, le
         leniencies.add("repeated_file" if len(complete) > 1 else "ignored_block")
     if form == "declaration":
         leniencies.add("tag_variant")
-    return replaced(text, ([part for part in complete if not part.optional] or complete)[-1].block.text)
+    edits = [part for part in complete if not part.optional] or [part for part in complete if part.block.text != text]
+    return replaced(text, (edits or complete)[-1].block.text)
 
 
 def _created(path: str, block: str, files: Mapping[str, bytes], leniencies: Leniencies, *, marked: bool) -> str:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fixbench.edits.elision import is_quotation
 from fixbench.edits.fragment import Fragment, read_fragment
 from fixbench.edits.merge import merged, qualified_names
 from fixbench.edits.records import Leniencies, Refused
-from fixbench.edits.scopes import with_scopes
 from fixbench.edits.splice import Unanchored, spliced
 from fixbench.languages.syntax import Declaration, Syntax, Unreadable, walk
 
@@ -21,6 +21,10 @@ def with_declarations(text: str, blocks: Sequence[tuple[str, bool]], syntax: Syn
         existing = syntax.parse(text)
     except Unreadable as error:
         raise Refused(f"The file cannot be divided into declarations: {error}. Send it `(whole)`.") from None
+    edits = [(code, optional) for code, optional in blocks if not optional or not is_quotation(code, text)]
+    if edits and len(edits) < len(blocks):
+        leniencies.add("ignored_block")
+        blocks = edits
     fragments = [(read_fragment(code, text, syntax, leniencies), optional) for code, optional in blocks]
     everything = [d for fragment, _ in fragments for d in fragment.declarations]
     whole: list[Fragment] = []
@@ -34,7 +38,7 @@ def with_declarations(text: str, blocks: Sequence[tuple[str, bool]], syntax: Syn
         if loose:
             problem = f"A block cannot be read: {fragment.unreadable}." if fragment.unreadable else _LOOSE
             (late if whole and not optional else early).append((loose, problem, optional))
-        if fragment.declarations or fragment.deleted or fragment.deleted_imports:
+        if fragment.declarations or fragment.deleted or fragment.deleted_imports or _directs(fragment, syntax):
             whole.append(fragment)
     if not whole and not early:
         raise Refused("Your reply has no declaration in it. Send each one that changes, in full.", "no_edit")
@@ -49,6 +53,10 @@ def with_declarations(text: str, blocks: Sequence[tuple[str, bool]], syntax: Syn
 
 
 _LOOSE = "A block has statements outside any declaration, and their first and last lines do not match just one place."
+
+
+def _directs(fragment: Fragment, syntax: Syntax) -> bool:
+    return not fragment.unreadable and bool(syntax.directives(fragment.text))
 
 
 def _with_splices(
@@ -90,7 +98,7 @@ def _with_fragments(text: str, fragments: Sequence[Fragment], syntax: Syntax, le
     for fragment in fragments:
         text = syntax.with_imports(text, fragment.text)
     deleted = {name for fragment in fragments for name in fragment.deleted}
-    return merged(text, with_scopes(sent, syntax.parse(text), deleted, leniencies), deleted, syntax, leniencies)
+    return merged(text, sent, deleted, syntax, leniencies)
 
 
 def _is_example(fragment: Fragment, existing: Sequence[Declaration], everything: Sequence[Declaration]) -> bool:

@@ -24,6 +24,8 @@ class _Hunk:
     """Where it says that it begins, from 0."""
     heading: str = ""
     rows: list[tuple[str, str]] = field(default_factory=list)
+    inserts: bool = False
+    """Its header says that it covers no old line."""
     unended: str = ""
     """The signs of the lines that git's marker follows."""
 
@@ -86,7 +88,7 @@ def _hunks(block: str, leniencies: Leniencies) -> list[_Hunk]:
     for line in lines_of(block.rstrip("\n")):
         if line.startswith("@@") and (header := _HUNK.fullmatch(line)):
             start = None if header[1] is None else int(header[1]) - (header[2] != "0")
-            hunks.append(_Hunk(start, header[3].strip()))
+            hunks.append(_Hunk(start, header[3].strip(), inserts=header[2] == "0"))
         elif line.startswith("\\ No newline") and hunks[-1].rows:
             hunks[-1].unended += hunks[-1].rows[-1][0]
         elif line.startswith((" ", "+", "-")):
@@ -132,7 +134,7 @@ def _evidence(hunk: _Hunk, actual: list[str]) -> tuple[list[str], list[str]]:
 def _place(lines: list[str], hunk: _Hunk, shift: int, floor: int, leniencies: Leniencies) -> int:
     stated = None if hunk.line is None else hunk.line + shift
     if not (old := hunk.side("-")):
-        if lines and (stated is None or not 0 <= stated <= len(lines)):
+        if lines and (stated is None or not hunk.inserts or not 0 <= stated <= len(lines)):
             raise Refused("A hunk only adds lines, and does not show where. Give some unchanged lines around them.")
         return stated if lines and stated else 0
     places, exact = occurrences(lines, old)

@@ -1,22 +1,28 @@
 """Comments such as `// ... rest unchanged`, which would take the place of real code."""
 
 import re
-from difflib import SequenceMatcher
+from collections import Counter
+from collections.abc import Iterable
+from difflib import SequenceMatcher, get_close_matches
+from itertools import groupby
 
 from fixbench.edits.encoding import lines_of
 from fixbench.edits.records import Refused
 
 _COMMENT = re.compile(r"(?:^|[\s{(])(?://+|#+|/\*+|<!--)(.*)")
+_DOCSTRING = re.compile(r'""".*?"""', re.S)
 _THING = (
     r"(?:code|functions?|methods?|fields?|logic|implementation|body|file|class|cases?|imports?|content|lines|members"
     r"|declarations|constants|struct|definitions|attributes|checks|options|entries|docstring)"
 )
+_LEAD = r"^[\s(\[<]*(?:the |all |keep |your )*"
 _WORDS = re.compile(
-    r"^[\s(\[<]*(?:\.\.\.|…)|^[\s(\[]*(?:unchanged|omitted|snip|etc|same|no changes?|as before)[\s.)\]*/]*$"
-    rf"|^[\s(\[]*(?:the |all |keep |your )*(?:rest|remainder) of\b.{{0,30}}\b{_THING}\b"
-    rf"|^[\s(\[]*(?:the |all |keep |your )*(?:existing|other|remaining|previous|original|more) (?:\w+ ){{0,2}}{_THING}\b"
+    rf"{_LEAD}(?:\.\.\.|…|same as (?:before|above))"
+    rf"|{_LEAD}(?:unchanged|omitted|snip|etc|same|no changes?|as before)[\s.)\]*/]*$"
+    rf"|{_LEAD}(?:rest|remainder) of\b.{{0,30}}\b{_THING}\b"
+    rf"|{_LEAD}(?:existing|other|remaining|previous|original|more) (?:\w+ ){{0,2}}{_THING}\b"
     r"|\b(?:rest|everything else)\b.{0,40}\b(?:unchanged|same|as is|as before)\b"
-    rf"|\b{_THING}\b.{{0,30}}\b(?:unchanged|omitted|the same|as before)\b|\bfor brevity\b|^[\s(\[]*same as (?:before|above)",
+    rf"|\b{_THING}\b.{{0,30}}\b(?:unchanged|omitted|the same|as before)\b|\bfor brevity\b",
     re.I,
 )
 
@@ -30,20 +36,39 @@ def is_elision(line: str) -> bool:
 
 def refuse_elision(old: str, new: str, what: str) -> None:
     """Refuse `new` if such a comment stands where `old` had code. One that displaces nothing is only a comment."""
-    before, after = ([line.strip() for line in lines_of(text) if line.strip()] for text in (old, new))
-    known = set(before)
-    suspects = {line for line in set(after) if is_elision(line) and (line not in known or line == "...")}
+    before, after = (
+        [line.strip() for line in lines_of(_DOCSTRING.sub('""', text)) if line.strip()] for text in (old, new)
+    )
+    suspects = [line for line in Counter(after) - Counter(before) if is_elision(line)]
     if not suspects:
         return
-    matcher = SequenceMatcher(None, before, after, autojunk=len(before) > 2000)
-    for _, start, end, new_start, new_end in matcher.get_opcodes():
-        added = after[new_start:new_end]
+    opcodes = SequenceMatcher(None, before, after, autojunk=len(before) > 5000).get_opcodes()
+    gaps = [(before[start:end], after[at:to], 1) for tag, start, end, at, to in opcodes if tag == "replace"]
+    for lost, added, factor in [*gaps, (before, after, 2)]:
         marker = next((line for line in added if line in suspects), None)
-        if marker and _code_lines(before[start:end]) > _code_lines([line for line in added if line not in suspects]):
+        code = [line for line in added if line not in suspects]
+        if marker and (
+            _code_lines(lost) > factor * _code_lines(code) or (factor == 1 and _displaces(marker, lost, code))
+        ):
             raise Refused(f"`{marker}` would replace real code in {what}. Send it in full, with nothing left out.")
-    marker = next((line for line in after if line in suspects and line not in known), None)
-    if marker and _code_lines(before) > 2 * _code_lines([line for line in after if line not in suspects]):
-        raise Refused(f"`{marker}` would replace real code in {what}. Send it in full, with nothing left out.")
+
+
+def is_quotation(block: str, text: str) -> bool:
+    """Whether a block only repeats the file, perhaps with gaps and remarks."""
+
+    def plain(lines: Iterable[str]) -> str:
+        code = (re.split(r"(?:^|\s)(?://|# )", line, maxsplit=1)[0].strip() for line in lines)
+        return "".join(f"\n{line}" for line in code if line) + "\n"
+
+    runs = [plain(run) for gap, run in groupby(lines_of(block), is_elision) if not gap]
+    whole = plain(lines_of(text))
+    return "delete:" not in block and all(run in whole for run in runs)
+
+
+def _displaces(marker: str, lost: list[str], code: list[str]) -> bool:
+    """A marker too terse to be a real comment is an elision if any line is gone and not just changed."""
+    terse = marker != "..." and len(re.findall(r"\w+", marker)) <= 3
+    return terse and any(_code_lines([line]) and not get_close_matches(line, code[:50], 1, 0.5) for line in lost[:50])
 
 
 def _code_lines(lines: list[str]) -> int:

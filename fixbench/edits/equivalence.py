@@ -50,7 +50,7 @@ def _same_scope(
 
     def order(scope: Sequence[Declaration]) -> tuple[list[Key], list[Key]]:
         fields = [d.names for d in scope if d.positional and d.kind != "group" and not d.keyword]
-        return [d.names for d in scope if d.ordered and d.names in old], fields
+        return [d.names for d in scope if d.ordered and (d.names in old or d.kind == "statement")], fields
 
     pairs = ((key, a, b) for key in wanted for a, b in zip(wanted[key], got[key], strict=True))
     return order(real) == order(ours) and all(_same(old.get(key, [a])[0], a, b, syntax) for key, a, b in pairs)
@@ -62,6 +62,7 @@ def _same(before: Declaration, real: Declaration, ours: Declaration, syntax: Syn
     scopes = (entries(d.members, nested=True) for d in (before, real, ours))
     return (
         header(real) == header(ours)
+        and len(ours.members) <= len(real.members)
         and _same_scope(*scopes, syntax=syntax)
         and _unbound(ours.members) <= _unbound(real.members)
     )
@@ -72,6 +73,6 @@ def _unbound(scope: Iterable[Declaration]) -> set[tuple[Key, str]]:
     bound: set[str] = set()
     found = set()
     for declaration in scope:
-        found |= {(declaration.names, name) for name in declaration.needs - bound}
+        found |= {(declaration.names, name) for name in (declaration.needs | declaration.annotations) - bound}
         bound |= declaration.binds
     return found

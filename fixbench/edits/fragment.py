@@ -11,9 +11,8 @@ from fixbench.languages.syntax import Declaration, Syntax, Unreadable
 
 _DELETE = re.compile(r"\s*(?://|#)\s*(?:delete:\s*(\S.*)|(?i:delete|remove):\s*([\w.]+|import \S+)\s*)")
 _BARE_DELETE = re.compile(r"^(?=delete: \S)", re.M)
-_NAMES = re.compile(
-    r"(?:(?:func|type|var|const|def|class|method|function) )?(?:\((?:\w+ )?\*?(\w+)[^()]*\)[. ]?)?\*?([\w.@]+)(?:\(.*\))?"
-)
+_KEYWORD = re.compile(r"(?:func|type|var|const|def|class|method|function) ")
+_RECEIVER = re.compile(r"^\((?:\w+ )?\*?(\w+)[^()]*\)[. ]?(?=\w)")
 
 
 @dataclass(frozen=True)
@@ -60,17 +59,12 @@ def read_fragment(text: str, original: str, syntax: Syntax, leniencies: Lenienci
 
 
 def _names(target: str) -> list[str]:
-    matches = [
-        _NAMES.fullmatch(part.strip(" `")) for part in re.split(r" (?://|#|-|\()(?![\w ]*\*)", target)[0].split(",")
-    ]
-    if not all(matches):
-        return [target.rstrip(":")]
-    # The last may be a statement, which is named by how it begins.
-    return (
-        [".".join(filter(None, match.groups())) for match in matches if match]
-        if "(" not in target or target.startswith(("func", "(", "def ")) or target.endswith(")")
-        else [target]
-    )
+    """`A, T.B`, `func (t *T) B(x int)` and the like. Anything else is a statement, named by how it begins."""
+    plain = re.split(r" (?://|#|- |\((?=[a-z]+[ )]))", _RECEIVER.sub(r"\1.", _KEYWORD.sub("", target, 1)))[0]
+    if _KEYWORD.match(target) or target.startswith("("):
+        plain = plain.partition("(")[0]
+    names = [part.strip(" `*").removesuffix("()") for part in plain.split(",")]
+    return names if all(re.fullmatch(r"[\w.@]+", name) for name in names) else [target.rstrip(":")]
 
 
 def _scope(declarations: Sequence[Declaration], offset: int, line: str) -> str | None:

@@ -19,11 +19,14 @@ from fixbench.languages.syntax import Declaration, Syntax, Unreadable
 
 def write_reply(before: Mapping[str, bytes], changes: Mapping[str, bytes | None], form: Form) -> str:
     """Each file is written in the shortest way that, applied, gives the real file; failing that, `(whole)`."""
-    written = (_file(path, before.get(path), data, form) for path, data in changes.items() if data != before.get(path))
-    return "\n\n".join(written) + "\n"
+    real = {path: data for path, data in changes.items() if data != before.get(path)}
+    written = [_file(path, before.get(path), data, form, alone=False) for path, data in real.items()]
+    if not any(written):
+        written = [_file(path, before.get(path), data, form, alone=True) for path, data in real.items()]
+    return "\n\n".join(filter(None, written)) + "\n"
 
 
-def _file(path: str, before: bytes | None, after: bytes | None, form: Form) -> str:
+def _file(path: str, before: bytes | None, after: bytes | None, form: Form, *, alone: bool) -> str:
     old, new = (None if data is None else display(path, data) for data in (before, after))
     if form == "diff" and old != new:
         return in_fence("diff", write_diff(path, old, new))
@@ -40,6 +43,8 @@ def _file(path: str, before: bytes | None, after: bytes | None, form: Form) -> s
         ours = display(path, edit.changes.get(path, before) or b"")
         if edit.changes and not edit.leniencies and (equivalent(old, new, ours, syntax) if syntax else ours == new):
             return reply
+    if syntax and not alone and equivalent(old, new, old, syntax):
+        return ""  # only stray comments or layout differ
     return fenced(path, as_block(old, new), "whole")
 
 

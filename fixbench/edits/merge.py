@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from fixbench.edits.elision import refuse_elision
 from fixbench.edits.outline import Node, outline
-from fixbench.edits.placement import gap_for, position
+from fixbench.edits.placement import gaps, position, reorder_fields
 from fixbench.edits.records import Leniencies, Refused
+from fixbench.edits.scopes import by_scope
 from fixbench.languages.syntax import Declaration, Syntax, walk
 
 _NOT_MERGED = ("package", "filler", "loose")
@@ -17,7 +18,9 @@ def merged(text: str, sent: Sequence[Declaration], deleted: set[str], syntax: Sy
     root = outline(text, syntax.parse(text))
     merger = _Merger(text, syntax, leniencies, set(qualified_names(sent)), deleted)
     merger.delete(root)
-    merger.merge(root, [new for new in sent if new.kind != "import"])
+    for scope, own in by_scope(root, [new for new in sent if new.kind != "import"], leniencies).items():
+        merger.declared |= set(qualified_names(own, scope.prefix))
+        merger.merge(scope, own)
     for node in root.descendants():
         if node.declaration.kind == "class" and node.declaration.members and not node.members:
             node.tail = f"\n{node.declaration.members[0].indent}pass{node.tail}"
@@ -262,10 +265,9 @@ class _Merger:
         node.head = comments + self.syntax.merged_header(old, new)
         node.declaration = replace(old, needs=old.needs | new.needs)
         if not old.members and any(member.kind not in _NOT_MERGED for member in new.members):
-            inline, node.tail = node.tail.strip(), ""
-            if inline not in ("pass", "..."):
-                node.head += f"\n{self._indent_in(node)}{inline}"
+            node.tail = ""  # a `pass` on the class's own line
         self.merge(node, new.members)
+        reorder_fields(node, new.members)
         for filler in [member for member in node.members if member.declaration.kind == "filler"]:
             if len(node.members) > len(old.members):
                 filler.remove()
@@ -274,14 +276,19 @@ class _Merger:
     def _add(self, scope: Node, new: Declaration, after: Node | None, before: Node | None) -> Node:
         for neighbour in (after, before):
             home = neighbour.scope.declaration if neighbour else None
-            if neighbour and home and new.grouped and home.keyword == new.keyword and not home.positional:
+            if (
+                neighbour
+                and home
+                and new.grouped
+                and home.kind == "group"
+                and home.keyword == new.keyword
+                and not home.positional
+            ):
                 scope = neighbour.scope
                 break
         index, indent = position(scope, new, after, before, self.syntax), self._indent_in(scope)
         comments, code = self._fitted(new, indent, grouped=scope.declaration.kind == "group")
-        return scope.insert(
-            index, replace(new, indent=indent), comments + code, gap_for(scope, new, index, self.syntax)
-        )
+        return scope.insert(index, replace(new, indent=indent), comments + code, *gaps(scope, new, index, self.syntax))
 
     def _indent_in(self, scope: Node) -> str:
         if not scope.parent:

@@ -1,7 +1,7 @@
 """A file as a tree of declarations that can be changed and written out again. What is not changed keeps every byte."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fixbench.languages.syntax import Declaration
 
@@ -53,17 +53,17 @@ class Node:
         siblings = self.scope.members
         after = siblings.index(self) + 1
         following = siblings[after].gap if after < len(siblings) else self.scope.tail or "\n"
-        self.declaration, self.members, self.tail = declaration, [], ""
+        self.declaration, self.members, self.tail = replace(declaration, members=()), [], ""
         self.head = text if "\n" in following else f"{text}\n"
 
-    def insert(self, index: int, declaration: Declaration, text: str, gap: str) -> "Node":
-        node = Node(declaration, gap, text, parent=self)
+    def insert(self, index: int, declaration: Declaration, text: str, above: str, below: str) -> "Node":
+        node = Node(replace(declaration, members=()), above, text, parent=self)
         if index < len(self.members):
             following = self.members[index]
             if index == 0:
-                node.gap, following.gap = following.gap, gap
-            elif not following.gap.strip() and following.gap.count("\n") < gap.count("\n"):
-                following.gap = gap
+                node.gap, following.gap = following.gap, below
+            elif not following.gap.strip() and following.gap.count("\n") < below.count("\n"):
+                following.gap = below
         elif not self.members and not self.parent:
             node.gap, self.tail = self.tail, "\n"
         elif not self.tail.startswith("\n") and (self.tail or not self.parent):

@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect
+from collections.abc import Iterator
 
 _NAME = "(?:think|thinking|thought|reasoning|seed:think)"
 _OPENING = re.compile(rf"\s*(?:<{_NAME}>|\[THINK\]|<\|channel\|>analysis)", re.I)
 _TAG = re.compile(
     rf"(?P<open>^[ \t]*<{_NAME}>)|(?<![`\"'])(?:</{_NAME}>|\[/THINK\]|<\|channel\|>final<\|message\|>)", re.I | re.M
 )
-_FENCE = re.compile(r"^[ \t]*```[^`\n]*$|^`{4,}[^`\n]*$|(?<=>)```\w+$", re.M)
+_FENCE = re.compile(r"(?:^[ \t]*+|(?<=>))(`{3,}+)[^`\n]*$", re.M)
 _UNFENCED_CODE = re.compile(r"\s*(?://|#) ?file:")
 
 
@@ -17,7 +18,7 @@ def answer(reply: str) -> str:
     reply = reply.removeprefix("\ufeff").replace("\r\n", "\n")
     if _UNFENCED_CODE.match(reply):
         return reply
-    fences = [match.start() for match in _FENCE.finditer(reply)]
+    fences = list(_fences(reply))
     kept: list[str] = []
     position, thinking = 0, bool(_OPENING.match(reply))
     for tag in _TAG.finditer(reply):
@@ -35,3 +36,12 @@ def answer(reply: str) -> str:
         if thinking or not position:
             position, thinking = tag.end(), False
     return "".join(kept) + ("" if thinking else reply[position:])
+
+
+def _fences(reply: str) -> Iterator[int]:
+    """Where the fences are, less those inside a longer one."""
+    opened = 0
+    for match in _FENCE.finditer(reply):
+        if len(match[1]) >= opened:
+            opened = 0 if opened else len(match[1])
+            yield match.start()

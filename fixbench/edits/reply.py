@@ -93,7 +93,12 @@ class _Reader:
                 body.append(line)
                 continue
             document = tag.path.endswith(_MARKDOWN) if tag else False
-            if not has_code and not document and self._reopens(fence, opening, tag):
+            if (
+                not has_code
+                and not document
+                and fence.mark[0] == opening.mark[0]
+                and self._reopens(fence, opening, tag)
+            ):
                 self.leniencies.add("doubled_fence")
                 opening, doubled, inner = fence, True, read_info(fence.info)[0]
                 continue
@@ -112,7 +117,9 @@ class _Reader:
 
     def _reopens(self, fence: _Fence, opening: _Fence, tag: Tag | None) -> bool:
         """Whether a fence that comes before any code opens the block again."""
-        if fence.info or not fence.mark.startswith(opening.mark):
+        if len(fence.mark) < len(opening.mark):
+            return fence.info == opening.info != ""
+        if fence.info:
             return True
         following = self._next_line()
         if following is None or following in self.fences or not tag:
@@ -186,8 +193,11 @@ class _Reader:
             start = tagged
         elif start is None or not (alone or marked):
             return
-        while start and prose[start - 1].lstrip().startswith(("//", "# ")):
-            start -= 1
+        for index in reversed(range(start)):
+            if prose[index].lstrip().startswith(("//", "# ", "#!")):
+                start = index
+            elif prose[index].strip():
+                break
         above = [line for line in prose[:start] if line.strip()]
         body = prose[start:] if marked else _without_trailing_prose(prose[start:])
         self.leniencies.add("missing_fence")

@@ -48,7 +48,16 @@ def routed(
             raise Refused("A block does not say which file it is for. Begin it with a comment `file: PATH`.")
         by_path.setdefault(path, []).append(Routed(block, block.path is None and len(edits) > 1))
         previous = path
-    return by_path
+    return {path: _without_drafts(parts, form, leniencies) for path, parts in by_path.items()}
+
+
+def _without_drafts(parts: list[Routed], form: Form, leniencies: Leniencies) -> list[Routed]:
+    """A model that tags a file's block was only thinking aloud in the untagged ones before it."""
+    first = next((index for index, part in enumerate(parts) if part.block.path), 0)
+    if first and form in ("declaration", "whole-file"):
+        leniencies.add("ignored_block")
+        return parts[first:]
+    return parts
 
 
 def _edits(blocks: Sequence[Block], form: Form, shown: Sequence[str], leniencies: Leniencies) -> list[Block]:
@@ -58,7 +67,7 @@ def _edits(blocks: Sequence[Block], form: Form, shown: Sequence[str], leniencies
         verbatim = bool(block.mode) or bool(re.fullmatch(r"\W*delete: ?file\s*", block.text, re.I))
         document = (block.path or "").endswith((".diff", ".patch"))
         shape = "search-replace" if is_search_replace(block.text) else "diff" if is_diff(block) and not document else ""
-        if block.mode and not (shape == form and block.mode == "new") or verbatim and not shape:
+        if verbatim and not (shape == form and block.mode == "new"):
             edits.append(block)
         elif shape == form == "diff":
             edits += sections(block)
@@ -78,12 +87,6 @@ def _edits(blocks: Sequence[Block], form: Form, shown: Sequence[str], leniencies
         raise Refused(f"Your reply has no code in it. Send {_WANTED[form]}, in a fenced block.", "no_edit")
     if foreign:
         leniencies.add("ignored_block")
-    first = next((index for index, block in enumerate(edits) if block.path), 0)
-    if first and form in ("declaration", "whole-file"):
-        drafts = [block for block in edits[:first] if len(mentioned(block.lead, shown)) != 1 or len(shown) == 1]
-        if drafts:
-            leniencies.add("ignored_block")
-        return [block for block in edits if not any(block is draft for draft in drafts)]
     return edits
 
 

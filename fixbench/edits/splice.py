@@ -91,7 +91,7 @@ def _advice(text: str, statements: str, syntax: Syntax, problem: str) -> str:
 
     advice = f"{problem} Send each declaration that changes in full, from its first line to its last."
     best = max(_units(syntax.parse(text), ()), key=likeness, default=None)
-    if best is None or likeness(best)[:2] < (0, 2):
+    if best is None or likeness(best)[:2] < (0, 1):
         return advice
     headers = "".join(f"{around.indent}class {around.names[0]}:\n" for around in best[1])
     return f"{advice} Your lines seem to belong in this one:\n\n{headers}{shortened(best[0].code, 12_000)}"

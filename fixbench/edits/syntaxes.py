@@ -4,7 +4,7 @@ from importlib import import_module
 
 from fixbench.languages.syntax import Syntax
 
-_BY_SUFFIX = {"go": "go"}
+_BY_SUFFIX = {"go": "go", "py": "python", "pyi": "python"}
 
 
 def syntax_for(path: str) -> Syntax | None:

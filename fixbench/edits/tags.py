@@ -9,7 +9,8 @@ _SUFFIXES = (
 _MODE = r"(?: *\((?P<mode>[^()]{1,40})\))?"
 _STRICT = re.compile(r"(?:(?://|#|--) ?)?file: (?P<path>[^\s`*\"'][^`*\"]*?)(?: \((?P<mode>whole|new)\))?")
 _LABELLED = re.compile(
-    rf"(?:(?:new|updated|modified|fixed) )?(?:file|file ?name|file ?path|path) ?[:=] ?(?P<path>[^\s()]+){_MODE}(?: [-\u2013\u2014] .*)?",
+    r"(?:(?:new|updated|modified|fixed) )?(?:file|file ?name|file ?path|path) ?[:=] ?"
+    rf"(?P<path>[^\s()]+){_MODE}(?: [-\u2013\u2014] .*)?",
     re.I,
 )
 _BARE = re.compile(rf"(?P<path>[\w./\\@+-]+\.(?:{_SUFFIXES}))(?::\d+(?:-\d+)?)?{_MODE}")

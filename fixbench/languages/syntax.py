@@ -53,6 +53,8 @@ class Declaration:
     """It makes sense only inside a class."""
     needs: frozenset[str] = frozenset()
     """Names that must be bound above it."""
+    annotations: frozenset[str] = frozenset()
+    """Names that must be too, unless the file puts off evaluating its annotations."""
     binds: frozenset[str] = frozenset()
 
     @property
@@ -94,7 +96,7 @@ class Syntax(Protocol):
         """What instructs the toolchain without being a declaration."""
 
     def reindented(self, code: str, old: str, new: str, context: str) -> str:
-        """`code`, moved from one indentation to another in the style of the file `context`. Strings keep their value."""
+        """`code`, moved from one indentation to another, for the file `context`. Strings keep their value."""
 
     def merged_header(self, old: Declaration, new: Declaration) -> str:
         """The header of a class or group, with what `new` states in place of what `old` did."""

@@ -110,6 +110,8 @@ def _group(group: Declaration, closer: int) -> Declaration:
         indent = code[: len(code) - len(code.lstrip())]
         member = Declaration("loose", (), text, *span, span.code_start + len(indent), indent, (), group.keyword, True)
         members.append(_spec(member))
+    if any(member.kind == "loose" for member in members):
+        return replace(group, keyword="")
     names = _without_blanks([name for member in members for name in member.names])
     return replace(
         group,

@@ -71,7 +71,7 @@ def with_spec(text: str, new: Spec) -> str:
 
 
 def united(text: str, fragment: str) -> str:
-    """Both sets of imports. Where two would bind one name, as `math/rand` and `crypto/rand` do, the fragment's stays."""
+    """Both sets of imports. Of two that bind one name, like `math/rand` and `crypto/rand`, the fragment's stays."""
     old, sent = specs(text), specs(fragment)
     new = [spec for spec in sent if spec not in old]
     for spec in new:
