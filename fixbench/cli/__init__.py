@@ -3,6 +3,8 @@
 Command modules import the rest of fixbench inside their function, so that `--help` stays quick.
 """
 
+import os
+import signal
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -45,6 +47,8 @@ def _root(
 def main() -> None:
     """Run a command. Whatever goes wrong, the person gets a short message and the documented exit code."""
     try:
+        signal.signal(signal.SIGINT, _interrupt)
+        signal.signal(signal.SIGTERM, _interrupt)
         app(prog_name="fixbench")
     except FixbenchError as error:
         _fail(str(error), error.exit_code)
@@ -61,6 +65,13 @@ def main() -> None:
         with tempfile.NamedTemporaryFile("w", prefix="fixbench-", suffix=".log", delete=False) as log:
             log.write(without_credentials(traceback.format_exc()))
         _fail(f"A fault in fixbench itself: {error!r}\nPlease report it, with {log.name}.", 3)
+
+
+def _interrupt(number: int, frame: object) -> None:
+    """The first time, replies that are on their way are awaited and saved. The second time, nothing is."""
+    signal.signal(number, lambda *_: os._exit(130))
+    os.write(2, b"\nStopping; the same command resumes. Ctrl-C again leaves at once.\n")
+    raise KeyboardInterrupt
 
 
 def _fail(message: str, code: int) -> None:

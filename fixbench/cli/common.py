@@ -15,6 +15,7 @@ from fixbench.text import printable
 
 if TYPE_CHECKING:
     from fixbench.grading.bench import BenchOptions
+    from fixbench.loop.running import Place
 
 _MOST_FAULTS = 20
 
@@ -60,3 +61,20 @@ def exit_on_faults(faults: Sequence[FixbenchError]) -> None:
         say(f"... and {len(counts) - _MOST_FAULTS} more")
     if faults:
         raise typer.Exit(min(fault.exit_code for fault in faults))
+
+
+def place_of(
+    context: typer.Context, sandbox: str, jobs: int | None, timeout: float, repo_paths: list[str] | None
+) -> "Place":
+    from fixbench.loop.running import Place
+    from fixbench.progress import on_stderr
+
+    return Place(bench_options(context, sandbox, jobs, timeout), parse_pairs(repo_paths, "--repo-path"), on_stderr())
+
+
+def end_run(run: Path, faults: Sequence[FixbenchError]) -> None:
+    from fixbench.report import print_report
+
+    print_report([run])
+    say_next(run, "report", run, "--html", run / "report.html")
+    exit_on_faults(faults)

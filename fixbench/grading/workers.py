@@ -107,11 +107,11 @@ def open_workers(options: BenchOptions, progress: Progress) -> Iterator[Workers]
 
 
 def concurrently(
-    work: Callable[[T], R], items: Iterable[T], width: int, workers: Workers, *, in_order: bool = False
+    work: Callable[[T], R], items: Iterable[T], width: int, stop: Callable[[], None], *, in_order: bool = False
 ) -> Iterator[R]:
     """Results as they come, or `in_order`, with at most `width` items under way. `items` is read only as needed.
 
-    If one raises or the caller leaves, the sandboxes are ended and the threads awaited: a reply that is on its
+    If one raises or the caller leaves, `stop` is called and the threads are awaited: a reply that is on its
     way is paid for, and must still be saved.
     """
     waiting = iter(items)
@@ -133,5 +133,5 @@ def concurrently(
                 else:
                     wait(unfinished, return_when=FIRST_COMPLETED)
         except BaseException:
-            workers.close()
+            stop()
             raise

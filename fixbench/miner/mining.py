@@ -142,7 +142,7 @@ class _Miner:
         with self.progress.counting(origin.name, len(waiting)) as step:
             slots = self.workers.slots
             for candidate, verdict in concurrently(
-                decide, takewhile(has_room, waiting), slots, self.workers, in_order=True
+                decide, takewhile(has_room, waiting), slots, self.workers.close, in_order=True
             ):
                 if not has_room():
                     continue

@@ -29,7 +29,7 @@ _API_SECONDS = 600
 
 def _connect(timeout: int, connections: int) -> Any:
     """Find the engine as the docker command does: by DOCKER_HOST, else by the current context."""
-    options: dict[str, Any] = kwargs_from_env()
+    options: dict[str, Any] = dict(kwargs_from_env())
     if not os.environ.get("DOCKER_HOST"):
         name = os.environ.get("DOCKER_CONTEXT")
         context: Any = docker.ContextAPI.get_context(name)
@@ -178,7 +178,8 @@ class DockerSandbox:
             with suppress(OSError, ValueError):
                 stream._response.close()
 
-        channel = Channel(raw.sendall, (data for _, data in frames_iter(stream, tty=False)), close)
+        frames = frames_iter(stream, tty=False)  # type: ignore[no-untyped-call]
+        channel = Channel(raw.sendall, (data for _, data in frames), close)
         return container, Box(channel, env=ENV, work=WORK, tmp="/tmp", output_mb=self._limits.output_mb)
 
     def _remove(self, container: str) -> None:

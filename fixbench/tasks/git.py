@@ -47,13 +47,12 @@ def git(
 ) -> bytes:
     """Run git to its end, and return what it printed."""
     running = start(folder, *args, env=env, as_user=as_user)
-    output: bytes
     output, complaint = running.proc.communicate(data)
     if running.proc.returncode < 0:
         raise InfrastructureError("git was killed.", "Run the same command again.")
     if running.proc.returncode:
         raise GitError(complaint.decode(errors="replace").strip() or f"git {args[0]} failed.")
-    return output
+    return bytes(output)
 
 
 def make_bare(folder: Path) -> None:

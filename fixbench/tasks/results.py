@@ -1,5 +1,6 @@
 """The records of a run."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from fixbench.tasks.records import FORMAT_VERSION, Expected, Name, Record
@@ -30,6 +31,11 @@ class Tokens(Record):
     cached: int = 0
     output: int = 0
     reasoning: int = 0
+
+
+def total(used: Iterable[Tokens]) -> Tokens:
+    rows = list(used)
+    return Tokens(**{name: sum(getattr(row, name) for row in rows) for name in Tokens.model_fields})
 
 
 class Reply(Record):

@@ -9,6 +9,8 @@ from fixbench.errors import InputError
 from fixbench.sandbox.box import Box, Completed
 from fixbench.tasks.records import Environment, TreePath
 
+OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none", "GOSUMDB": "off"}
+
 
 class ModuleRecipe(BaseModel):
     mode: Literal["readonly", "vendor", "gopath"] = "readonly"
@@ -66,5 +68,6 @@ class GoModule:
             "GOGC": "400",
         }
 
-    def go(self, args: Sequence[str], *, mode: str = "", stderr: bool = True, **variables: str) -> Completed:
-        return self.box.run(["go", *args], cwd=self.cwd, variables=self.variables(mode) | variables, stderr=stderr)
+    def go(self, args: Sequence[str], *, mode: str = "", stderr: bool = True, offline: bool = False) -> Completed:
+        variables = self.variables(mode) | (OFFLINE if offline else {})
+        return self.box.run(["go", *args], cwd=self.cwd, variables=variables, stderr=stderr)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fixbench.languages.base import Change, Outcome, Plan, Resolved, Role, Scope, Suite, SuiteRun
 from fixbench.languages.go import plan, prepare, symbols, toolchain
-from fixbench.languages.go.command import GoModule, options_of, set_up
+from fixbench.languages.go.command import OFFLINE, GoModule, options_of, set_up
 from fixbench.languages.go.imports import with_imports_of
 from fixbench.languages.go.layout import Modules, folder_of, join
 from fixbench.languages.go.runner import GoSuite
@@ -66,7 +66,7 @@ class Go:
 
     def enter(self, box: Box, environment: Environment) -> None:
         set_up(box, f"{box.work}/cache")
-        box.variables |= {"GOPROXY": "off", "GOSUMDB": "off"}
+        box.variables |= OFFLINE
         box.script(_LINK_CACHE, f"{box.env}/cache", f"{box.work}/cache")
 
     def build(

@@ -56,7 +56,9 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
     manifests |= {path: File(text.encode()) for path, text in environment.files.items()}
     box.put(f"{box.work}/{environment.workdir}", manifests)
     found, modules = packages(tree, environment.tags), Modules(tree, options.root)
-    files, unavailable, dependencies = dict(environment.files), {}, set()
+    files = dict(environment.files)
+    unavailable: dict[str, str] = {}
+    dependencies: set[str] = set()
     for folder, recipe in options.modules.items():
         module = GoModule(box, environment, folder)
         faults = _faults(module)
@@ -84,10 +86,10 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
     return map(json.loads, re.findall(r"^\{$.*?^\}$", text, re.M | re.S))
 
 
-def _faults(module: GoModule, mode: str = "", **variables: str) -> dict[str, str]:
+def _faults(module: GoModule, mode: str = "", *, offline: bool = False) -> dict[str, str]:
     """Download the module's imports. Returns what is wrong, by package; by "" where the go.mod itself is."""
     arguments = ["list", "-e", "-deps", "-json", "--", "unsafe", *module.recipe.imports]
-    done = module.go(arguments, mode=mode, **variables)
+    done = module.go(arguments, mode=mode, offline=offline)
     if done.code:
         return {"": done.limit or last_words(done.text, 6)}
     faults = {}
@@ -116,14 +118,14 @@ def _mend(module: GoModule, date: str) -> dict[str, str]:
     for _ in range(_MENDING_ROUNDS):
         module.go(["mod", "graph"], mode="mod")
         # Offline, so that Go names what is missing instead of taking today's release of it.
-        faults = _faults(module, "mod", GOPROXY="off", GONOPROXY="none", GOSUMDB="off")
+        faults = _faults(module, "mod", offline=True)
         missing = [name for name, fault in faults.items() if name in fault or "disabled by GOPROXY" in fault]
         if not (missing := [name for name in missing if name and name not in tried]):
             break
         tried.update(missing)
         for name in missing:
             complaints[name] = _require(module, name, date)
-    faults = _faults(module, "mod", GOPROXY="off", GONOPROXY="none", GOSUMDB="off")
+    faults = _faults(module, "mod", offline=True)
     if "" in faults:
         return _faults(module, "mod")
     return {name: complaints.get(name) or fault for name, fault in faults.items()}

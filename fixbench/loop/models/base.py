@@ -20,6 +20,8 @@ class Call:
     attempt: int = 0
     number: int = 0
     """Counts this model's calls within the attempt, from 0."""
+    purpose: Literal["fix", "test"] = "fix"
+    """`test` for the writer of `test-loop`."""
 
 
 class Model(Protocol):

@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fixbench.cli import options
+from fixbench.cli.common import parse_pairs, say
+
+
+def command(
+    task_set: options.Set,
+    task: Annotated[str, typer.Argument(metavar="TASK", help="The task's id.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    repo_path: options.RepoPaths = None,
+) -> None:
+    """Write a task's starting tree as a repository of one commit, for an agent to work in."""
+    from fixbench.loop.running import Place, choose
+    from fixbench.tasks.checkout import check_out
+    from fixbench.tasks.sets import open_set
+
+    opened = open_set(task_set)
+    (chosen,) = choose(opened, [task])
+    sources = Place(repo_paths=parse_pairs(repo_path, "--repo-path")).sources(opened, [chosen])
+    check_out(sources.mirror(chosen.repo).starting_tree(chosen), chosen.environment.files, folder)
+    say(
+        f"Wrote {folder}. When it is fixed, `git add -A && git diff --cached --binary` is the patch for `fixbench grade`."
+    )

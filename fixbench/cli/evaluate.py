@@ -1,0 +1,122 @@
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from fixbench.cli import options
+from fixbench.cli.common import default_output, end_run, parse_pairs, place_of, say
+from fixbench.errors import InputError
+from fixbench.text import counted, printable
+
+if TYPE_CHECKING:
+    from fixbench.loop.evaluation import Estimate
+    from fixbench.loop.spending import Price
+
+
+def command(
+    context: typer.Context,
+    task_set: options.Set,
+    model: Annotated[
+        str,
+        typer.Option(
+            "--model",
+            metavar="MODEL",
+            help="openai/NAME, anthropic/NAME, ollama/NAME, 'command/PROGRAM ARGS', replay/FILE, gold or noop.",
+        ),
+    ],
+    arm: Annotated[
+        Literal["whole-file", "edit", "edit-loop", "test-loop"], typer.Option(help="How the model works.")
+    ] = "edit-loop",
+    output: options.Output = None,
+    form: Annotated[
+        Literal["declaration", "whole-file", "search-replace", "diff"] | None,
+        typer.Option(help="How edits are written. [default: declaration]"),
+    ] = None,
+    repairs: Annotated[int, typer.Option(min=0, help="Replies after the first, in a loop.")] = 2,
+    attempts: Annotated[int, typer.Option(min=1, help="Attempts at each task.")] = 1,
+    hints: Annotated[
+        Literal["signatures", "none"], typer.Option(help="Whether to show the signatures that hidden tests need.")
+    ] = "signatures",
+    task: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this task. Repeatable.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many tasks.")] = None,
+    from_run: Annotated[Path | None, typer.Option("--from", metavar="RUN", help="Reuse this run's round 0.")] = None,
+    writer_model: Annotated[str | None, typer.Option(metavar="MODEL", help="Who writes test-loop's test.")] = None,
+    base_url: Annotated[str | None, typer.Option(metavar="URL", help="The model's server.")] = None,
+    temperature: Annotated[float | None, typer.Option(min=0, help="Sent only when given.")] = None,
+    max_tokens: Annotated[int | None, typer.Option(min=1, help="The most tokens in a reply.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Sent only when given.")] = None,
+    param: Annotated[list[str] | None, typer.Option(metavar="K=V", help="Any other parameter. Repeatable.")] = None,
+    model_jobs: Annotated[int, typer.Option(min=1, help="Model calls at once.")] = 8,
+    model_timeout: Annotated[float, typer.Option(min=1, metavar="S", help="Seconds for one model call.")] = 600,
+    price: Annotated[str | None, typer.Option(metavar="IN,OUT", help="Dollars per million tokens.")] = None,
+    max_cost: Annotated[float | None, typer.Option(min=0, metavar="USD", help="Stop once this is spent.")] = None,
+    prereg: Annotated[Path | None, typer.Option(metavar="FILE", help="Predictions to store beforehand.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show a prompt and an estimate; call nothing.")] = False,
+    repo_path: options.RepoPaths = None,
+    sandbox: options.Sandbox = "auto",
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+) -> None:
+    """Let a model try the tasks, and grade it on the hidden tests."""
+    from fixbench.loop.arms import make_arm
+    from fixbench.loop.evaluation import Evaluation, estimate, evaluate
+    from fixbench.loop.models import ModelOptions
+    from fixbench.loop.running import choose
+    from fixbench.report.prereg import read_predictions
+    from fixbench.tasks.sets import open_set
+
+    params = {name: _value(text) for name, text in parse_pairs(param, "--param", "K=V").items()}
+    asked = Evaluation(
+        make_arm(arm, form, repairs, hints),
+        model,
+        writer_model,
+        ModelOptions(base_url, temperature, max_tokens, seed, params, model_timeout),
+        attempts,
+        model_jobs,
+        _price(price) if price else None,
+        max_cost,
+        from_run,
+        read_predictions(prereg) if prereg else None,
+    )
+    opened = open_set(task_set)
+    tasks = choose(opened, task or (), limit)
+    place = place_of(context, sandbox, jobs, timeout, repo_path)
+    if dry_run:
+        return _print_estimate(estimate(opened, tasks, asked, place), asked.price)
+    output = output or default_output("runs", task_set, arm, *([form] if form else []), model.replace("/", "-"))
+    end_run(output, evaluate(opened, tasks, asked, output, place))
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def _price(text: str) -> "Price":
+    from fixbench.loop.spending import Price
+
+    try:
+        sent, received = (float(part.strip().removeprefix("$")) for part in text.split(","))
+        if not (0 <= sent < 1e6 and 0 <= received < 1e6):
+            raise ValueError
+    except ValueError:
+        raise InputError(
+            f"--price {text!r} is not understood.", "Write dollars per million tokens, like 3,15."
+        ) from None
+    return Price(sent, received)
+
+
+def _print_estimate(found: "Estimate", price: "Price | None") -> None:
+    print(printable(found.prompt))
+    print(
+        f"That is the first of {counted(found.attempts, 'attempt')}. The longest prompt is about {found.longest:,} tokens."
+    )
+    for label, tokens in (("With no repairs", found.least), ("With every repair", found.most))[
+        : 1 + (found.least != found.most)
+    ]:
+        cost = f", ${price.of(tokens):,.2f}" if price else ""
+        print(f"{label}: about {tokens.input:,} tokens in and {tokens.output:,} out{cost}")
+    say("Estimated at 3.5 characters a token, with replies the size of the real fix. Reasoning comes on top.")

@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fixbench.cli import options
+from fixbench.cli.common import default_output, end_run, place_of
+
+
+def command(
+    context: typer.Context,
+    task_set: options.Set,
+    predictions: Annotated[Path, typer.Argument(metavar="PREDICTIONS", help="Patches, in SWE-bench's format.")],
+    output: options.Output = None,
+    repo_path: options.RepoPaths = None,
+    sandbox: options.Sandbox = "auto",
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+) -> None:
+    """Grade patches from any agent on the hidden tests."""
+    from fixbench.loop.predictions import grade_predictions
+    from fixbench.tasks.sets import open_set
+
+    output = output or default_output("runs", task_set, "grade", predictions.stem)
+    place = place_of(context, sandbox, jobs, timeout, repo_path)
+    end_run(output, grade_predictions(open_set(task_set), predictions, output, place))

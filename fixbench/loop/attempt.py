@@ -1,0 +1,139 @@
+"""One attempt at one task: the loop, and then the grades."""
+
+import re
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from fixbench.edits import answer
+from fixbench.loop import prompts
+from fixbench.loop.arms import Arm
+from fixbench.loop.editing import Applied, apply
+from fixbench.loop.feedback import Heard
+from fixbench.loop.journal import Journal
+from fixbench.loop.lab import Lab
+from fixbench.loop.models.base import Model
+from fixbench.loop.written_test import OwnTest, hear_test, write_test
+from fixbench.tasks.records import Task
+from fixbench.tasks.results import Reply, Round, Verdict, WrittenTest
+
+_DISPUTE = re.compile(r"^\W*DISPUTE\b", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Player:
+    """Who attempts a task, and how."""
+
+    arm: Arm
+    model: Model
+    writer: Model
+
+
+@dataclass(frozen=True)
+class Settled:
+    """The patch after a round, and what the loop then heard."""
+
+    patch: str
+    heard: Heard
+
+
+@dataclass(frozen=True)
+class Turn:
+    reply: Reply
+    applied: Applied
+    settled: Settled
+    disputes: bool = False
+
+
+def attempt(lab: Lab, task: Task, player: Player, journal: Journal) -> dict[str, Any]:
+    """The fields of a result. Nothing is graded until the loop has ended, so no grade can steer it."""
+    owner = secrets.token_hex(8)
+    test = write_test(lab, task, player.arm, player.writer, journal, owner) if player.arm.writes_test else None
+    turns, stopped_at = _loop(lab, task, player, journal, owner, test if test and not test.reason else None)
+    verdicts = [_grade(lab, task, turn) for turn in turns]
+    for number, verdict in enumerate(verdicts):
+        journal.write(f"round-{number}.test.log", verdict.log)
+    return verdicts[-1].model_dump(exclude={"log"}) | {
+        "patch": turns[-1].settled.patch,
+        "submitted_round": len(turns) - 1,
+        "rounds": list(map(_round, turns, verdicts)),
+        "written_test": test and _judge_test(lab, task, test, turns, verdicts),
+        "stopped_at_round": stopped_at,
+    }
+
+
+def _loop(
+    lab: Lab, task: Task, player: Player, journal: Journal, owner: str, test: OwnTest | None
+) -> tuple[list[Turn], int | None]:
+    """Ends at silence or after the last repair; in a rescored run, also where the feedback now differs."""
+    arm = player.arm
+    messages = prompts.opening("fix.md", task, lab.tree(task), arm)
+    turns: list[Turn] = []
+    last = Settled(patch="", heard=Heard())
+    for number in range(arm.repairs + 1):
+        step = f"round-{number}"
+        reply = journal.ask(step, player.model, messages)
+        applied = apply(lab, task, last.patch, reply, arm.form)
+        disputes = last.heard.kind == "written_test" and bool(_DISPUTE.search(answer(reply.text)))
+        if disputes:
+            test = None
+            applied = Applied(last.patch) if applied.refused == "no_edit" else applied
+        last = _settle(lab, task, arm, applied, journal, step, owner, test)
+        turns.append(Turn(reply, applied, last, disputes))
+        if number < arm.repairs and not journal.may_answer(f"{step}.heard", last.heard):
+            return turns, number
+        if last.heard.kind is None:
+            break
+        messages = prompts.followed_by(
+            messages, reply.text, prompts.repair(last.heard.kind, last.heard.text, last.patch)
+        )
+    return turns, None
+
+
+def _settle(
+    lab: Lab, task: Task, arm: Arm, applied: Applied, journal: Journal, step: str, owner: str, test: OwnTest | None
+) -> Settled:
+    patch, heard = applied.patch, Heard()
+    if applied.paths:
+        patch, heard = lab.settle(task, patch, applied.paths, owner, arm.listens)
+        if test and heard.kind is None:
+            heard = hear_test(lab, task, patch, test, owner)
+    elif arm.listens and applied.refused not in (None, "context_overflow"):
+        heard = Heard(kind="applier", text=applied.message)
+    return Settled(patch=patch, heard=journal.keep(f"{step}.heard", Heard, lambda: heard))
+
+
+def _grade(lab: Lab, task: Task, turn: Turn) -> Verdict:
+    if not turn.settled.patch:
+        return Verdict(status="unresolved", cause=turn.applied.refused or "no_edit", log=turn.applied.message)
+    return lab.grade(task, turn.settled.patch)
+
+
+def _round(turn: Turn, verdict: Verdict) -> Round:
+    return Round(
+        status=verdict.status,
+        cause=verdict.cause,
+        feedback=turn.settled.heard.text,
+        feedback_kind=turn.settled.heard.kind,
+        finish_reason=turn.reply.finish_reason,
+        tokens=turn.reply.tokens,
+        reply_chars=len(turn.reply.text),
+        leniencies=list(turn.applied.leniencies),
+        refused=turn.applied.refused,
+    )
+
+
+def _judge_test(lab: Lab, task: Task, test: OwnTest, turns: list[Turn], verdicts: list[Verdict]) -> WrittenTest:
+    """For the report alone: the real fix never filters a test."""
+    if test.reason:
+        return WrittenTest(valid=False, reason=test.reason, tokens=test.tokens)
+    accused = [v.resolved for turn, v in zip(turns, verdicts, strict=True) if turn.settled.heard.kind == "written_test"]
+    return WrittenTest(
+        valid=True,
+        false_alarm=hear_test(lab, task, task.patch, test, None).kind is not None,
+        caught_wrong_fix=not all(accused),
+        accused_right_fix=any(accused),
+        broke_right_fix=any(accused) and not verdicts[-1].resolved,
+        disputed=any(turn.disputes for turn in turns),
+        tokens=test.tokens,
+    )

@@ -1,0 +1,77 @@
+"""Whether a task is sound: gold passes, no change fails, and gold survives each edit form with no alarm."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from fixbench.edits import FORMS, whole_files
+from fixbench.errors import InfrastructureError, InputError
+from fixbench.grading.verdict import grade
+from fixbench.grading.workers import concurrently
+from fixbench.loop.arms import make_arm
+from fixbench.loop.attempt import Player, attempt
+from fixbench.loop.gold import Gold, gold_reply
+from fixbench.loop.journal import Journal
+from fixbench.loop.lab import Lab
+from fixbench.loop.running import Place, get_ready
+from fixbench.loop.spending import Purse
+from fixbench.tasks.records import Task
+from fixbench.tasks.sets import TaskSet
+
+
+@dataclass(frozen=True)
+class Checked:
+    task: Task
+    problems: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    error: InfrastructureError | None = None
+    reply_chars: dict[str, int] = field(default_factory=dict)
+    """The size of gold's reply, by form."""
+    needs_whole_file: bool = False
+
+    @property
+    def sound(self) -> bool:
+        return not self.problems and self.error is None
+
+
+def check(task_set: TaskSet, tasks: Sequence[Task], place: Place) -> list[Checked]:
+    checked = []
+    with place.lab(place.sources(task_set, tasks)) as lab, place.progress.counting("check", len(tasks)) as step:
+        for one in concurrently(
+            lambda task: _check(lab, task), tasks, lab.workers.slots, lab.workers.close, in_order=True
+        ):
+            checked.append(one)
+            step(f"{one.task.instance_id} {'error' if one.error else 'sound' if one.sound else 'unsound'}")
+    return checked
+
+
+def _check(lab: Lab, task: Task) -> Checked:
+    try:
+        _, warnings = lab.call(task, get_ready)
+        problems = list(_problems(lab, task))
+    except InfrastructureError as error:
+        return Checked(task, error=error)
+    except InputError as error:
+        return Checked(task, [error.message])
+    replies = {form: gold_reply(lab.sources, task, form) for form in FORMS}
+    sizes: dict[str, int] = {form: len(reply) for form, reply in replies.items()}
+    return Checked(task, problems, warnings, None, sizes, bool(whole_files(replies["declaration"])))
+
+
+def _problems(lab: Lab, task: Task) -> Iterator[str]:
+    if not task.FAIL_TO_PASS:
+        yield "FAIL_TO_PASS is empty"
+    gold = lab.grade(task, task.patch)
+    if not gold.resolved:
+        yield f"gold fails: {gold.cause} {', '.join(gold.failed_tests[:3])}"
+        return
+    unchanged = lab.call(task, grade, "", even_unchanged=True)
+    if passing := sorted(set(task.FAIL_TO_PASS) - set(unchanged.failed_tests)):
+        yield f"passes with no change: {', '.join(passing[:3])}"
+    for form in FORMS:
+        model = Gold(lab.sources, [task], form)
+        player = Player(make_arm("edit-loop", form, repairs=0), model, model)
+        only = attempt(lab, task, player, Journal(None, task.instance_id, 0, Purse()))["rounds"][0]
+        if only.status != "resolved":
+            yield f"gold fails in the {form} form: {only.cause}"
+        if only.feedback:
+            yield f"gold raises an alarm in the {form} form: {' '.join(only.feedback.split())[:300]}"

@@ -1,0 +1,36 @@
+"""A reply -> the patch so far."""
+
+from dataclasses import dataclass
+
+from fixbench.edits import Form, Refused, apply_reply
+from fixbench.loop.lab import Lab
+from fixbench.tasks.patches import diff
+from fixbench.tasks.records import Task
+from fixbench.tasks.results import Cause, Reply
+from fixbench.tasks.tree import changed_paths, contents, edited
+
+
+@dataclass(frozen=True)
+class Applied:
+    patch: str
+    """From the starting tree. A refused reply leaves it as it was."""
+    paths: tuple[str, ...] = ()
+    leniencies: tuple[str, ...] = ()
+    refused: Cause | None = None
+    message: str = ""
+
+
+def apply(lab: Lab, task: Task, patch: str, reply: Reply, form: Form) -> Applied:
+    if reply.finish_reason == "context_overflow":
+        return Applied(patch, refused="context_overflow", message="The conversation is too long for the model.")
+    if reply.finish_reason == "length":
+        return Applied(patch, refused="truncated", message="It was cut off at the length limit. Send a shorter one.")
+    start, tree = lab.tree(task), lab.tree(task, patch)
+    shown = list(dict.fromkeys([*task.source_files, *changed_paths(start, tree)]))
+    try:
+        edit = apply_reply(reply.text, form, contents(tree), [path for path in shown if path in tree] or shown)
+    except Refused as refusal:
+        return Applied(patch, (), tuple(refusal.leniencies), refusal.cause, refusal.message)
+    if not edit.changes:
+        return Applied(patch, (), edit.leniencies, "no_edit", "The code in it is the same as the code in the files.")
+    return Applied(diff(start, edited(tree, edit.changes)), tuple(edit.changes), edit.leniencies)

@@ -1,0 +1,89 @@
+"""What the loop hears after an edit: the compiler, and those of the base's tests that the real fix leaves passing."""
+
+import re
+from collections.abc import Collection, Sequence
+
+from fixbench.edits import display
+from fixbench.grading.bench import Bench
+from fixbench.grading.verdict import allowed
+from fixbench.grading.workspace import Workspace
+from fixbench.languages.base import Decisive, Diagnostic, Language, SuiteRun
+from fixbench.miner.classify import ancestors
+from fixbench.tasks.patches import diff
+from fixbench.tasks.records import Record, Task
+from fixbench.tasks.results import FeedbackKind
+from fixbench.tasks.tree import Tree, edited
+from fixbench.text import counted, shortened
+
+_MOST_ERRORS = 6
+_MOST_TESTS = 3
+_ITEM_CHARS = 1500
+# What differs between two runs of the same code. `rescore` compares feedback, and a model gains nothing from it.
+_VARYING = re.compile(
+    r" \(\d+\.\d+s\)| \+0x[0-9a-f]+|(?<=goroutine )\d+|(?<=0x)[0-9a-f]{6,}|(?<=\d\d/\d\d )\d\d:\d\d:\d\d|(?<=[\w/])\d{8,}(?=/)"
+)
+
+
+class Heard(Record):
+    kind: FeedbackKind | None = None
+    """None for silence."""
+    text: str = ""
+
+
+def settle(bench: Bench, task: Task, patch: str, paths: Sequence[str], owner: str, listens: bool) -> tuple[str, Heard]:
+    """Mend the imports of the edited `paths` and, in a loop, listen. Hidden tests never enter this sandbox."""
+    mirror = bench.mirror(task)
+    start, patched = mirror.starting_tree(task), mirror.starting_tree(task, patch)
+    tree, dropped = allowed(task, start, patched)
+    # Tidying alone runs none of the model's code, so those boxes can be shared.
+    with bench.workspace(bench.prepared(task), owner if listens else f"tidying {task.repo}") as workspace:
+        if tidied := workspace.tidy(tree, [path for path in paths if path in tree and path not in dropped]):
+            tree, patch = edited(tree, tidied), diff(start, edited(patched, tidied))
+        return patch, _listen(workspace, task, tree) if listens else Heard()
+
+
+def audible(task: Task, language: Language) -> Decisive:
+    """Muting goes by id. A muted test with no muted subtest stands for all of its subtests."""
+    muted = {*task.muted_tests, *task.unstable_tests}
+    whole = muted - {ancestor for test in muted for ancestor in ancestors(test, language)}
+    return lambda test: test not in muted and whole.isdisjoint(ancestors(test, language))
+
+
+def _listen(workspace: Workspace, task: Task, tree: Tree) -> Heard:
+    is_audible = audible(task, workspace.language)
+    run = workspace.run(tree, task.test_targets, task.muted_targets, is_audible)
+    if run.diagnostics:
+        return Heard(kind="compiler", text=f"It does not build:\n\n{errors(workspace, tree, run.diagnostics)}")
+    if failed := set(filter(is_audible, run.with_status("fail"))):
+        return Heard(kind="tests", text=f"Existing tests fail:\n\n{failures(workspace, run, failed)}")
+    return Heard()
+
+
+def errors(workspace: Workspace, tree: Tree, diagnostics: Sequence[Diagnostic]) -> str:
+    """The first errors, each with its source line. One in a package is repeated by all that import it."""
+    items = []
+    for path, line, message in dict.fromkeys((d.path, d.line, d.message) for d in diagnostics):
+        lines = display(path, tree[path].data).split("\n") if path in tree else []
+        source = f"\n    {lines[line - 1].strip()[:200]}" if 0 < line <= len(lines) else ""
+        items.append(f"{f'{path}:{line}: ' if path else ''}{shortened(message, _ITEM_CHARS)}{source}")
+    return _listed(workspace, items, _MOST_ERRORS, "error")
+
+
+def failures(workspace: Workspace, run: SuiteRun, failed: Collection[str]) -> str:
+    """A test that fails because its subtest does adds nothing, unless a crash left its trace there."""
+    parents = {ancestor for test in failed for ancestor in ancestors(test, workspace.language)}
+    items = []
+    for test in sorted(set(failed) - parents):
+        family = [test, *(name for name in ancestors(test, workspace.language) if name in run.tests)]
+        output = "".join(run.tests[name].output for name in family)
+        items.append(f"{test}\n{shortened(_steady(workspace, output).rstrip(), _ITEM_CHARS)}")
+    return _listed(workspace, items, _MOST_TESTS, "failing test")
+
+
+def _listed(workspace: Workspace, items: list[str], most: int, noun: str) -> str:
+    more = [f"... and {counted(len(items) - most, f'more {noun}')}."] if len(items) > most else []
+    return _steady(workspace, "\n\n".join(items[:most] + more))
+
+
+def _steady(workspace: Workspace, text: str) -> str:
+    return _VARYING.sub("", workspace.relative(text))

@@ -1,0 +1,154 @@
+"""What every command that fills a run does: get the tasks ready, work through the attempts, and keep the records."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fixbench.errors import FixbenchError, InfrastructureError, InputError
+from fixbench.grading.bench import Bench, BenchOptions
+from fixbench.grading.workers import concurrently, open_workers
+from fixbench.languages import by_name
+from fixbench.loop.lab import Lab
+from fixbench.loop.run_writer import RunWriter
+from fixbench.loop.spending import Halted
+from fixbench.progress import Progress
+from fixbench.settings import cache_folder
+from fixbench.tasks.files import claim
+from fixbench.tasks.mirror import PatchError
+from fixbench.tasks.records import Task
+from fixbench.tasks.results import Result, RunInfo
+from fixbench.tasks.sets import TaskSet, set_hash
+from fixbench.tasks.sources import Sources
+
+Work = Callable[[Lab, Task, int], dict[str, Any]]
+"""Makes one attempt, and returns its result's fields."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a command runs code, finds repositories and shows progress."""
+
+    bench: BenchOptions = field(default_factory=BenchOptions)
+    repo_paths: Mapping[str, str] = field(default_factory=dict)
+    progress: Progress = field(default_factory=Progress)
+
+    def sources(self, task_set: TaskSet, tasks: Sequence[Task]) -> Sources:
+        sources = Sources(cache_folder(), self.repo_paths)
+        sources.mirror_for(task_set, tasks)
+        return sources
+
+    @contextmanager
+    def lab(self, sources: Sources) -> Iterator[Lab]:
+        with open_workers(self.bench, self.progress) as workers:
+            yield Lab(workers, sources)
+
+
+def choose(task_set: TaskSet, ids: Sequence[str] = (), limit: int | None = None) -> list[Task]:
+    known = {task.instance_id for task in task_set.tasks}
+    if unknown := [name for name in ids if name not in known]:
+        raise InputError(
+            f"{task_set.location} has no task {unknown[0]}.", f"`fixbench show {task_set.location}` lists them."
+        )
+    if not known:
+        raise InputError(f"{task_set.location} has no tasks.", "Its rejected.jsonl says why each candidate gave none.")
+    wanted = set(ids) or known
+    tasks = [task for task in task_set.tasks if task.instance_id in wanted][:limit]
+    for language in {task.language for task in tasks}:
+        by_name(language)
+    return tasks
+
+
+def get_ready(bench: Bench, task: Task) -> tuple[list[str], list[str]]:
+    """Build the task's environment, and see that its patches apply. Returns the missing helpers, and warnings."""
+    try:
+        bench.mirror(task).starting_tree(task, task.test_patch, task.patch)
+    except PatchError as error:
+        raise InputError(f"The task {task.instance_id} is damaged. {error.message}", "Restore the set.") from None
+    prepared = bench.prepared(task)
+    recorded, actual = task.environment, prepared.environment
+    pairs = ((recorded.toolchain, actual.toolchain), (recorded.architecture, actual.architecture))
+    warnings = [f"Tasks verified with {task.language} on {was} ran on {now}." for was, now in pairs if was != now]
+    return prepared.helpers_missing, warnings
+
+
+def fill_run(
+    output: Path,
+    described: dict[str, Any],
+    task_set: TaskSet,
+    tasks: Sequence[Task],
+    lab: Lab,
+    progress: Progress,
+    work: Work,
+    *,
+    beside: int = 0,
+    on_stop: Callable[[], None] = lambda: None,
+) -> list[FixbenchError]:
+    """Begin or resume the run that `described` describes, with `beside` more attempts under way than sandboxes.
+
+    Returns the faults that left attempts unfinished.
+    """
+    location = task_set.location if task_set.location.startswith("hf:") else str(Path(task_set.location).absolute())
+    facts = lab.workers.facts
+    info = RunInfo(
+        set=location, set_hash=set_hash(task_set.tasks), sandbox=facts.sandbox, limits=facts.limits, **described
+    )
+    faults: list[FixbenchError] = []
+    with claim(output):
+        writer = RunWriter(output, info, task_set.tasks, tasks)
+        pending = writer.pending(tasks)
+        unready = _ready_all(lab, list({task.instance_id: task for task, _ in pending}.values()), writer, progress)
+
+        def one(item: tuple[Task, int]) -> tuple[Result | None, FixbenchError | None]:
+            task, number = item
+            began, fault = time.monotonic(), unready.get(task.instance_id)
+            try:
+                fields = {} if fault else work(lab, task, number)
+            except Halted as halted:
+                return None, halted
+            except InfrastructureError as error:
+                fault = error
+            fields = {"status": "error", "error": fault.message} if fault else fields
+            seconds = round(time.monotonic() - began, 2)
+            return Result(
+                instance_id=task.instance_id, attempt=number, task_hash=task.hash, seconds=seconds, **fields
+            ), fault
+
+        def stop() -> None:
+            on_stop()
+            lab.workers.close()
+
+        try:
+            with progress.counting(info.model, len(pending)) as step:
+                for result, fault in concurrently(one, pending, lab.workers.slots + beside, stop):
+                    faults += [fault] if fault else []
+                    if result:
+                        writer.add(result)
+                        step(f"{result.instance_id} {result.cause or result.status}")
+        finally:
+            writer.write_predictions()
+    return faults
+
+
+def _ready_all(lab: Lab, tasks: list[Task], writer: RunWriter, progress: Progress) -> dict[str, FixbenchError]:
+    """Before the first paid call, so that a fault of the set-up costs nothing. Returns the tasks that are not ready."""
+
+    def one(task: Task) -> tuple[str, tuple[list[str], list[str]] | FixbenchError]:
+        try:
+            return task.instance_id, lab.call(task, get_ready)
+        except InfrastructureError as error:
+            return task.instance_id, error
+
+    outcomes = dict(concurrently(one, tasks, lab.workers.slots, lab.workers.close))
+    notes = [outcome for outcome in outcomes.values() if isinstance(outcome, tuple)]
+    writer.note(
+        [name for helpers, _ in notes for name in helpers], [text for _, warnings in notes for text in warnings]
+    )
+    for warning in [
+        *writer.info.warnings,
+        *(f"{name} is missing from the sandbox." for name in writer.info.helpers_missing),
+    ]:
+        progress.say(f"warning: {warning}")
+    return {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, FixbenchError)}

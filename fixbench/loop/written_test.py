@@ -1,0 +1,118 @@
+"""The test that a model writes for `test-loop`. Only the starting tree decides whether it is kept."""
+
+import os
+import posixpath
+from dataclasses import dataclass
+
+from fixbench.edits import blocks, display, fenced
+from fixbench.edits.prompt import in_fence
+from fixbench.grading.bench import Bench
+from fixbench.grading.verdict import allowed
+from fixbench.languages import by_name
+from fixbench.loop import prompts
+from fixbench.loop.arms import Arm
+from fixbench.loop.feedback import Heard, errors, failures
+from fixbench.loop.journal import Journal
+from fixbench.loop.lab import Lab
+from fixbench.loop.models.base import Model
+from fixbench.tasks.records import Record, Task
+from fixbench.tasks.results import Tokens, total
+from fixbench.tasks.tree import Tree, edited
+from fixbench.text import shortened
+
+_EXAMPLE_CHARS = 6000
+_SHOWN_CHARS = 4000
+
+
+class Trial(Record):
+    """What a model's test did on one tree."""
+
+    errors: str = ""
+    """Why it does not build."""
+    failures: str = ""
+    ran: int = 0
+
+
+@dataclass(frozen=True)
+class OwnTest:
+    path: str
+    source: str = ""
+    reason: str = ""
+    """Why it is not kept, if it is not."""
+    tokens: Tokens = Tokens()  # noqa: RUF009 (frozen)
+
+
+def try_test(bench: Bench, task: Task, patch: str, path: str, source: str, owner: str | None) -> Trial:
+    """Run a model's test on the starting tree with `patch`, apart from the run of the base's tests."""
+    mirror, language = bench.mirror(task), by_name(task.language)
+    start = mirror.starting_tree(task)
+    tree = edited(allowed(task, start, mirror.starting_tree(task, patch))[0], {path: source.encode(errors="replace")})
+    target = language.test_target(path)
+    if patch and target in task.muted_targets:
+        # Their build errors would drown this test's verdict, and are no more audible here than elsewhere.
+        siblings = [p for p in start if p != path and language.is_test_code(p) and language.test_target(p) == target]
+        tree = edited(tree, dict.fromkeys(siblings))
+    with bench.workspace(bench.prepared(task), owner) as workspace:
+        tree = edited(tree, workspace.tidy(tree, [path]))
+        run = workspace.run(tree, [target])
+        own = language.tests_in(path, tree[path].data, run.tests)
+        failed = own & run.with_status("fail")
+        return Trial(
+            errors=errors(workspace, tree, run.diagnostics),
+            failures=failures(workspace, run, failed),
+            ran=len(own - run.with_status("skip")),
+        )
+
+
+def neighbour(task: Task, start: Tree) -> str:
+    """The base's test file that is most like the first source file; failing any, that source file."""
+    language = by_name(task.language)
+    source = next(filter(language.owns, task.source_files), task.source_files[0])
+    folder, stem = posixpath.dirname(source), posixpath.splitext(posixpath.basename(source))[0].strip("_")
+
+    def likeness(path: str) -> tuple[bool, bool, int, int]:
+        shared = len(os.path.commonprefix([path.split("/"), source.split("/")]))  # noqa: RUF071 (of lists)
+        return posixpath.dirname(path) == folder, stem in posixpath.basename(path), shared, -len(path)
+
+    return max(sorted(filter(language.is_test_code, start)), key=likeness, default=source)
+
+
+def own_test_path(task: Task, start: Tree) -> str:
+    return by_name(task.language).new_test_path(neighbour(task, start))
+
+
+def write_test(lab: Lab, task: Task, arm: Arm, writer: Model, journal: Journal, owner: str) -> OwnTest:
+    """Ask for a test, once more if it does not build, and keep it if it is red on the starting tree."""
+    start = lab.tree(task)
+    beside, path = neighbour(task, start), own_test_path(task, start)
+    example = ""
+    if by_name(task.language).is_test_code(beside):
+        example = fenced(beside, display(beside, start[beside].data)[:_EXAMPLE_CHARS].rpartition("\n")[0] + "\n")
+    messages = prompts.opening("write_test.md", task, start, arm, path=path, example=example.rstrip())
+    used = []
+    for step in ("writer-0", "writer-1"):
+        reply = journal.ask(step, writer, messages, "test")
+        used.append(reply.tokens)
+        found = blocks(reply.text) if reply.finish_reason == "stop" else []
+        if not found:
+            return OwnTest(path, reason="no_test", tokens=total(used))
+        source = max(found, key=lambda block: (block.path == path, len(block.text))).text
+        trial = journal.keep(f"{step}.trial", Trial, lambda s=source: lab.call(task, try_test, "", path, s, owner))  # type: ignore[misc]
+        if not trial.errors:
+            reason = "" if trial.failures else "not_red" if trial.ran else "no_test"
+            return OwnTest(path, source, reason, total(used))
+        if not journal.may_answer(f"{step}.trial", trial):
+            break
+        messages = prompts.followed_by(messages, reply.text, prompts.render("rewrite_test.md", feedback=trial.errors))
+    return OwnTest(path, reason="does_not_build", tokens=total(used))
+
+
+def hear_test(lab: Lab, task: Task, patch: str, test: OwnTest, owner: str | None) -> Heard:
+    trial = lab.call(task, try_test, patch, test.path, test.source, owner)
+    if not (
+        trial.failures or (trial.errors and by_name(task.language).test_target(test.path) not in task.muted_targets)
+    ):
+        return Heard()
+    source = in_fence(task.language, shortened(test.source, _SHOWN_CHARS)).rstrip()
+    text = f"A new test for this report fails:\n\n{source}\n\n{trial.failures or trial.errors}"
+    return Heard(kind="written_test", text=text)
