@@ -98,7 +98,7 @@ def _facts(public: Public) -> dict[str, Any]:
         "tasks": public.tasks,
         "repos": dict(sorted(by_repo.items())),
         "manifest": public.manifest,
-        "settings": {name: json.dumps(value) for name, value in public.manifest.settings.items() if value},
+        "settings": {k: json.dumps(v) for k, v in public.manifest.settings.items() if v and k != "repos"},
         "kinds": Counter(task.failure_kind for task in public.tasks).most_common(),
         "flags": Counter(flag for task in public.tasks for flag in task.flags).most_common(),
         "verified": sum(sum(funnel.tasks.values()) for funnel in funnels),

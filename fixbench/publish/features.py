@@ -35,6 +35,7 @@ COLUMNS: dict[str, tuple[Any, str]] = {
     "failure_kind": (TEXT, "`assertion`, or `compile` if the tests do not build without the fix."),
     "source_files": (TEXTS, "The files that the model is shown."),
     "source_chars": (NUMBER, "Their size in characters."),
+    "patch_id": (TEXT, "git's patch-id of the change to those files, the same wherever the fix was committed."),
     "changed_methods": (TEXTS, "The functions that the fix changes."),
     "new_symbols": (TEXTS, "Signatures that the hidden tests need and the base lacks."),
     "flags": (TEXTS, "Warnings about the task, such as `statement_leaks_fix`."),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from fixbench.errors import InputError
 from fixbench.tasks import layout
@@ -47,16 +48,27 @@ def save_tasks(folder: Path, tasks: Sequence[Task], origins: Sequence[TaskSet]) 
 
 
 def _manifest(repos: set[str], existing: list[TaskSet], origins: Sequence[TaskSet]) -> Manifest:
-    manifests = [origin.manifest for origin in origins] or [Manifest()]
-    agreed = {k: v for k, v in manifests[0].settings.items() if all(m.settings.get(k) == v for m in manifests)}
-    base = existing[0].manifest if existing else manifests[0].model_copy(update={"settings": agreed})
-    funnels, paths = (dict(base.funnel), dict(base.repo_paths)) if existing else ({}, {})
+    """It names no repository that was left out, since that one may be private."""
+    manifests = [task_set.manifest for task_set in [*existing, *origins]] or [Manifest()]
+    base = manifests[0]
+    if existing:
+        repos = repos | base.funnel.keys() | base.repo_paths.keys()
+    settings = {k: v for k, v in base.settings.items() if existing or all(m.settings.get(k) == v for m in manifests)}
+    settings.pop("repos", None)
+    funnels: dict[str, Funnel] = {}
+    paths: dict[str, str] = {}
     for manifest in manifests:
-        paths |= {repo: path for repo, path in manifest.repo_paths.items() if repo in repos}
-        for repo in repos & manifest.funnel.keys():
+        paths |= _of(repos, manifest.repo_paths)
+        if mined := _of(repos, manifest.settings.get("repos")):
+            settings["repos"] = mined | settings.get("repos", {})
+        for repo, funnel in _of(repos, manifest.funnel).items():
             # Two sets may be parts of one mining, so their counts cannot be added. The wider one stands.
-            funnels[repo] = max(manifest.funnel[repo], funnels.get(repo, Funnel()), key=lambda f: f.candidates)
-    return base.model_copy(update={"funnel": dict(sorted(funnels.items())), "repo_paths": paths})
+            funnels[repo] = max(funnel, funnels.get(repo, funnel), key=lambda f: f.candidates)
+    return base.model_copy(update={"settings": settings, "funnel": funnels, "repo_paths": paths})
+
+
+def _of(repos: set[str], by_repo: object) -> dict[str, Any]:
+    return {repo: value for repo, value in by_repo.items() if repo in repos} if isinstance(by_repo, dict) else {}
 
 
 def _carry_rejections(folder: Path, tasks: list[Task], existing: list[TaskSet], origins: Sequence[TaskSet]) -> None:

@@ -67,9 +67,9 @@ def _filters(wanted: Selection) -> Iterator[tuple[str, Callable[[Task], bool]]]:
         yield "--failure-kind", lambda task: task.failure_kind == wanted.failure_kind
     if flags := _folded(wanted.without):
         yield "--without", lambda task: not flags & _folded(task.flags)
-    # By commit, so that a fork's copy of a task, and the tasks derived from it, go with it.
-    if excluded := {task.fix_commit for task in wanted.exclude}:
-        yield "--exclude", lambda task: task.fix_commit not in excluded
+    # Not by name, so that a fork's copy of a fix, a backport of it, and the tasks derived from it all go.
+    if excluded := {mark for task in wanted.exclude for mark in (task.fix_commit, task.patch_id) if mark}:
+        yield "--exclude", lambda task: excluded.isdisjoint((task.fix_commit, task.patch_id))
 
 
 def _newest(tasks: list[Task], per_repo: int) -> set[str]:

@@ -5,7 +5,6 @@ from tests.support.hub_server import HubServer
 
 @pytest.fixture(autouse=True)
 def hub(monkeypatch, tmp_path):
-    monkeypatch.setenv("FIXBENCH_CACHE", str(tmp_path / "cache"))
     with HubServer().used_by(monkeypatch, tmp_path / "huggingface") as server:
         yield server
 

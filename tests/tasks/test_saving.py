@@ -27,6 +27,18 @@ def test_only_what_belongs_to_the_chosen_repositories_comes_along(tmp_path):
     assert [row.repo for row in saved.rejections()] == ["sample/shop"]
 
 
+def test_settings_are_those_that_hold_for_all_and_name_no_repository_that_was_left_out(tmp_path):
+    origins = []
+    for number, repo in enumerate(REPOS):
+        settings = {"repeats": number, "scope": "near", "repos": {repo: {"rev": "HEAD"}, "our/secret": {}}}
+        origins.append(open_set(make_set(tmp_path / str(number), [make_task(0, repo)], settings=settings)))
+    save_tasks(tmp_path / "both", origins[0].tasks + origins[1].tasks, origins)
+    assert open_set(tmp_path / "both").manifest.settings == {
+        "scope": "near",
+        "repos": {r: {"rev": "HEAD"} for r in REPOS},
+    }
+
+
 def test_an_existing_set_grows_and_a_conflict_changes_nothing(tmp_path):
     make_set(tmp_path, [make_task(0)], repo_paths={"sample/shop": "/srv/code"})
     assert save_tasks(tmp_path, [make_task(1), make_task(0)], []) == 1

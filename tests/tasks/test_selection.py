@@ -7,7 +7,7 @@ from tests.support.sets import make_task
 TASKS = [
     make_task(0, created_at="2025-01-31T23:59:59Z", source_chars=100),
     make_task(1, created_at="2025-02-01T00:00:00Z", source_chars=101, flags=["vague_statement"]),
-    make_task(2, created_at="2025-03-01T00:00:00Z", failure_kind="compile"),
+    make_task(2, created_at="2025-03-01T00:00:00Z", failure_kind="compile", patch_id="same"),
     make_task(3, "sample/mill", created_at="2024-01-01T00:00:00Z", license="Apache-2.0"),
 ]
 
@@ -26,6 +26,7 @@ TASKS = [
         ({"failure_kind": "compile"}, [2]),
         ({"without": ["vague_statement", "unstable_tests"]}, [0, 2, 3]),
         ({"exclude": [make_task(1, "a/fork")]}, [0, 2, 3]),
+        ({"exclude": [make_task(9, patch_id="same")]}, [0, 1, 3]),
         ({"max_per_repo": 1}, [2, 3]),
         ({"max_per_repo": 1, "failure_kind": "assertion", "sample": 2}, [1, 3]),
         ({"sample": 9}, [0, 1, 2, 3]),
