@@ -1,6 +1,11 @@
 import os
+import shutil
 
 import pytest
+from filelock import FileLock
+
+from fixbench.demo import build_sample
+from tests.support import fixbench, need, sandbox_is_usable
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -17,3 +22,38 @@ def _no_credentials_and_a_private_cache(tmp_path_factory):
         patch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
         patch.setenv("HF_UPDATE_DOWNLOAD_COUNTS", "0")
         yield
+
+
+@pytest.fixture(scope="session")
+def sandbox(_no_credentials_and_a_private_cache):
+    """The quickest back end that is usable here. Commands that a test starts use it too."""
+    name = next(name for name in ("bubblewrap", "docker", "host") if sandbox_is_usable(name))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FIXBENCH_SANDBOX", name)
+        yield name
+
+
+def _mined_sample(language, tmp_path_factory):
+    """Mined once, however many processes run the tests."""
+    root = tmp_path_factory.getbasetemp()
+    folder = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / f"sample-{language}"
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "done").exists():
+            sample = build_sample(language, folder)
+            done = fixbench("mine", sample.path, "--name", sample.name, "--repeats", 1, "-o", folder / "set")
+            assert done.returncode == 0, done.stderr
+            (folder / "done").touch()
+    return folder / "set"
+
+
+@pytest.fixture(scope="session")
+def go_set(sandbox, tmp_path_factory):
+    """The three tasks of fixbench/demo/go.toml, newest first: Remove, Split, Format. The repository is ../shop."""
+    need(shutil.which("go"), "Go")
+    return _mined_sample("go", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def python_set(sandbox, tmp_path_factory):
+    """The three tasks of fixbench/demo/python.toml, newest first. The repository is ../agenda."""
+    return _mined_sample("python", tmp_path_factory)

@@ -1,0 +1,51 @@
+import json
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fixbench.cli import options
+from fixbench.cli.common import end_run, exit_on_faults, say
+from fixbench.cli.mine import print_funnel
+
+
+def command(
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")] = Path(
+        "fixbench-demo"
+    ),
+    sandbox: options.Sandbox = "host",
+) -> None:
+    """Mine, evaluate and report on bundled samples. Needs no key and no Docker."""
+    from fixbench.demo import build_sample
+    from fixbench.grading.bench import BenchOptions
+    from fixbench.languages import all_languages
+    from fixbench.loop.arms import make_arm
+    from fixbench.loop.evaluation import Evaluation, evaluate
+    from fixbench.loop.running import Place
+    from fixbench.miner.mining import MineOptions, mine
+    from fixbench.progress import on_stderr
+    from fixbench.tasks.files import write_file
+    from fixbench.tasks.sets import open_set
+
+    place = Place(BenchOptions(sandbox), progress=on_stderr())
+    # A sample is named for its language's command, and Python is running already.
+    languages = [name for name in all_languages() if name == "python" or shutil.which(name)]
+    replies: dict[str, list[str]] = {}
+    for sample in (build_sample(language, output / "repos") for language in languages):
+        mined = mine(
+            [("", str(sample.path))], output / "set", MineOptions(name=sample.name), place.bench, place.progress
+        )
+        exit_on_faults(mined.faults)
+        print_funnel(sample.name, mined.funnel[sample.name])
+        print(flush=True)
+        replies |= sample.replies
+
+    task_set = open_set(output / "set")
+    rows = ({"instance_id": task.instance_id, "replies": replies.get(task.fix_commit, [])} for task in task_set.tasks)
+    write_file(output / "scripted.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    say(
+        "The replies are scripted: for each sample one is right, one is repaired by the loop, and one is wrong unheard."
+    )
+    asked = Evaluation(make_arm("edit-loop"), f"replay/{output / 'scripted.jsonl'}")
+    end_run(output / "run", evaluate(task_set, task_set.tasks, asked, output / "run", place))
