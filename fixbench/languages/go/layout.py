@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from fixbench.languages.go.headers import Header, is_built, read_header
 from fixbench.tasks.tree import Tree, folders_of
 
+_CERTAIN = 10
+
 
 def folder_of(path: str) -> str:
     return posixpath.dirname(path) or "."
@@ -140,16 +142,21 @@ def _used(work: Module) -> list[str]:
     return [join(work.folder, words[0]) for words in directives(work.text, "use")]
 
 
-def guess_import_path(found: dict[str, Package], repo: str, url: str) -> str:
-    """The path by which a tree with no go.mod imports itself. Projects move, so it need not be the repository's."""
+def guess_import_paths(found: dict[str, Package], repo: str, url: str) -> list[str]:
+    """The paths by which a tree with no go.mod imports itself, the main one first.
+
+    Projects move and are forked, so it need not be the repository's, and some files may still use an older one.
+    """
     votes: Counter[str] = Counter()
     for root, weight in _evidence(found, repo.partition("/")[2]):
         votes[root] += weight
     # A package cannot import itself: what the top one imports is someone else's, however alike the name.
     foreign = found["."].imports(tests=False) if "." in found else set()
-    likely = [root for root, weight in votes.most_common() if weight > 1 and root not in foreign]
     host = re.match(r"\w+://(?:[^@/]*@)?([\w.-]+\.\w+)", url)
-    return likely[0] if likely else f"{host[1] if host else 'example.com'}/{repo}"
+    likely = [root for root, weight in votes.items() if weight > 1 and root not in foreign]
+    likely.sort(key=lambda root: (-votes[root], not root.endswith(f"/{repo}"), root))
+    first = likely[0] if likely else f"{host[1] if host else 'example.com'}/{repo}"
+    return [first, *(root for root in likely[1:] if votes[root] >= _CERTAIN)]
 
 
 def _evidence(found: dict[str, Package], name: str) -> Iterator[tuple[str, int]]:
@@ -160,7 +167,7 @@ def _evidence(found: dict[str, Package], name: str) -> Iterator[tuple[str, int]]
             yield from ((root, 3) for root in _roots([header.import_comment], folder))
             if header.package.endswith("_test"):
                 own = [path for path in header.imports if _is_named(path, {header.package.removesuffix("_test")})]
-                yield from ((root, 10) for root in _roots(own, folder))
+                yield from ((root, _CERTAIN) for root in _roots(own, folder))
     imports = sorted({path for package in listed.values() for path in package.imports(tests=True)})
     for folder in listed:
         for root in _roots(imports, folder):

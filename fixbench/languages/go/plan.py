@@ -12,7 +12,7 @@ from fixbench.languages.go.layout import (
     Package,
     directives,
     folder_of,
-    guess_import_path,
+    guess_import_paths,
     is_below,
     is_listed,
     is_standard,
@@ -22,10 +22,8 @@ from fixbench.languages.go.layout import (
 )
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment, digest, is_inside
-from fixbench.tasks.tree import Tree
+from fixbench.tasks.tree import File, Tree
 
-# The last version in which a loop's variable is shared, as code from before modules expects.
-_GENERATED = "module {}\n\ngo 1.21\n"
 _MANIFEST = re.compile(r"(^|/)(go\.(mod|sum|work|work\.sum)$|vendor/)")
 
 
@@ -39,8 +37,8 @@ def target(folder: str) -> str:
 
 def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
     found = packages(change.green, settings.tags)
-    root_path = "" if "go.mod" in change.green else guess_import_path(found, change.repo, change.url)
-    modules = Modules(change.green, root_path)
+    go_mod = "" if "go.mod" in change.green else _go_mod(*guess_import_paths(found, change.repo, change.url))
+    modules = Modules({"go.mod": File(go_mod.encode()), **change.green})
     listed = {folder: package for folder, package in found.items() if is_listed(folder)}
     near = _touched([*change.sources, *change.tests], listed)
     if not any(listed[folder].tests for folder in near):
@@ -53,7 +51,17 @@ def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
     targets = [target(folder) for folder in sorted(tested) if listed[folder].tests]
     targets += [BUILD + target(folder) for folder in sorted(tested | importers) if target(folder) not in targets]
     involved = sorted({modules.owner(folder) for folder in tested}, key=lambda module: module.folder)
-    return Plan(_environment(change, settings, modules, involved, found, root_path), targets)
+    return Plan(_environment(change, settings, modules, involved, found, go_mod), targets)
+
+
+def _go_mod(path: str, *older_paths: str) -> str:
+    """1.21 is the last version in which a loop's variable is shared, as code from before modules expects."""
+    aliases = (f"\nrequire {old} v{_major(old)}.0.0\n\nreplace {old} => ./\n" for old in older_paths)
+    return f"module {path}\n\ngo 1.21\n{''.join(aliases)}"
+
+
+def _major(path: str) -> str:
+    return suffix[1] if (suffix := re.search(r"[./]v(\d+)$", path)) else "0"
 
 
 def _touched(paths: Iterable[str], listed: dict[str, Package]) -> set[str]:
@@ -74,10 +82,10 @@ def _environment(
     modules: Modules,
     involved: list[Module],
     found: dict[str, Package],
-    root_path: str,
+    go_mod: str,
 ) -> Environment:
     tree = change.green
-    generated = bool(root_path) and involved[0].folder == "."
+    generated = bool(go_mod) and involved[0].folder == "."
     before = packages(change.start, settings.tags)
     recipes = {module.folder: _module_recipe(tree, modules, module, found, before) for module in involved}
     options: dict[str, object] = {"modules": recipes, "manifests": _manifests_digest(tree, modules, involved)}
@@ -86,10 +94,11 @@ def _environment(
         # Only GOPATH mode reads a vendor folder that no go.mod describes.
         recipes["."] = {"mode": "gopath", "imports": []}
     elif generated:
-        files["go.mod"] = _GENERATED.format(root_path)
+        files["go.mod"] = go_mod
         if recipes["."]["imports"]:
             options["quarter"] = f"{change.date[:4]}-{(int(change.date[5:7]) + 2) // 3}"
     holders = [*involved, *filter(None, map(modules.workspace, involved))]
+    holders = [holder for holder in holders if holder.text != go_mod]
     needed = max((w[0] for m in holders for w in directives(m.text, "go")), key=toolchain.numbers, default="1.16")
     version = settings.toolchain or toolchain.minor(max(needed, toolchain.DEFAULT, key=toolchain.numbers))
     top = modules.by_folder["."].path
