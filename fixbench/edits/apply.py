@@ -7,12 +7,13 @@ from fixbench.edits.declarations import with_declarations
 from fixbench.edits.diff import with_diff
 from fixbench.edits.encoding import display, encoded
 from fixbench.edits.fragment import deletes_file
-from fixbench.edits.records import Edit, Form, Leniencies, Refused
+from fixbench.edits.records import Block, Edit, Form, Leniencies, Refused
 from fixbench.edits.reply import blocks, read_blocks
 from fixbench.edits.routing import Routed, routed
 from fixbench.edits.search import with_replacements
 from fixbench.edits.syntaxes import syntax_for
 from fixbench.edits.whole import is_excerpt, replaced
+from fixbench.languages import for_path
 
 
 def apply_reply(reply: str, form: Form, files: Mapping[str, bytes], shown: Sequence[str]) -> Edit:
@@ -21,9 +22,16 @@ def apply_reply(reply: str, form: Form, files: Mapping[str, bytes], shown: Seque
     changes: dict[str, bytes | None] = {}
     where = ""
     try:
-        for path, parts in routed(read_blocks(reply, leniencies), form, files, shown, leniencies).items():
+        by_path = routed(read_blocks(reply, leniencies), form, files, shown, leniencies)
+        for path, parts in by_path.items():
             where = f"{path}: "
-            text = _edited(path, parts, form, files, leniencies)
+            try:
+                text = _edited(path, parts, form, files, leniencies)
+            except Refused:
+                if not _is_unseen_test(path, shown) or all(_is_unseen_test(other, shown) for other in by_path):
+                    raise
+                leniencies.add("ignored_block")
+                continue
             data = None if text is None else encoded(path, text, files.get(path, b""))
             if data != files.get(path):
                 changes[path] = data
@@ -37,6 +45,11 @@ def apply_reply(reply: str, form: Form, files: Mapping[str, bytes], shown: Seque
 def whole_files(reply: str) -> list[str]:
     """The paths that a reply marks `(whole)`."""
     return list(dict.fromkeys(block.path for block in blocks(reply) if block.path and block.mode == "whole"))
+
+
+def _is_unseen_test(path: str, shown: Sequence[str]) -> bool:
+    """A test offered beside a fix is never graded, so a guess at its file's content must not cost the fix."""
+    return path not in shown and (language := for_path(path)) is not None and language.role(path) == "test"
 
 
 def _edited(
@@ -56,8 +69,8 @@ def _edited(
             text = None
         elif text is None:
             text = _created(path, block.text, files, leniencies, marked=bool(block.mode))
-        elif block.mode == "new" and form == "declaration" and syntax_for(path) and text.strip():
-            # The model could not know that the file is there, and does not mean to destroy it.
+        elif form == "declaration" and _would_destroy(path, text, block):
+            leniencies.add("tag_variant")
             parts = [Routed(block, optional=False), *parts]
         else:
             text = replaced(text, block.text)
@@ -65,6 +78,13 @@ def _edited(
             leniencies.add("ignored_block")
             parts = [part for part in parts if not part.optional]
     return _with_parts(path, text, parts, form, leniencies) if parts else text
+
+
+def _would_destroy(path: str, text: str, block: Block) -> bool:
+    """Whether the mode is a slip: `(new)` on a file that is there, or `(whole)` on what cannot be a whole file."""
+    if not (syntax := syntax_for(path)) or not text.strip():
+        return False
+    return block.mode == "new" or syntax.completed(block.text, path, [text]) != block.text
 
 
 def _with_parts(path: str, text: str | None, parts: list[Routed], form: Form, leniencies: Leniencies) -> str:

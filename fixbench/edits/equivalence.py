@@ -16,7 +16,7 @@ def equivalent(before: str, real: str, ours: str, syntax: Syntax) -> bool:
         return (
             set(syntax.imports(real)) == set(syntax.imports(ours))
             and syntax.directives(real) == syntax.directives(ours)
-            and _same_scope(*(entries(syntax.parse(text)) for text in (before, real, ours)), syntax=syntax)
+            and _same_scope([entries(syntax.parse(text)) for text in (before, real, ours)], syntax)
             and _unbound(syntax.parse(ours)) <= _unbound(syntax.parse(real))
         )
     except Unreadable:
@@ -41,9 +41,8 @@ def header(declaration: Declaration) -> str:
     return declaration.source[declaration.code_start : declaration.body]
 
 
-def _same_scope(
-    before: Sequence[Declaration], real: Sequence[Declaration], ours: Sequence[Declaration], syntax: Syntax
-) -> bool:
+def _same_scope(versions: Sequence[Sequence[Declaration]], syntax: Syntax) -> bool:
+    before, real, ours = versions
     old, wanted, got = by_name(before), by_name(real), by_name(ours)
     if {key: len(copies) for key, copies in wanted.items()} != {key: len(copies) for key, copies in got.items()}:
         return False
@@ -63,7 +62,7 @@ def _same(before: Declaration, real: Declaration, ours: Declaration, syntax: Syn
     return (
         header(real) == header(ours)
         and len(ours.members) <= len(real.members)
-        and _same_scope(*scopes, syntax=syntax)
+        and _same_scope(list(scopes), syntax)
         and _unbound(ours.members) <= _unbound(real.members)
     )
 

@@ -1,6 +1,7 @@
 """One block of a reply in the declaration form, divided into what it declares, deletes and leaves loose."""
 
 import re
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -69,9 +70,9 @@ def _names(target: str) -> list[str]:
 
 def _scope(declarations: Sequence[Declaration], offset: int, line: str) -> str | None:
     """The prefix of the class whose members a line lies among; None if it is in the body of something else."""
-    above = next((d for d in reversed(declarations) if d.code_start <= offset), None)
-    if above is None:
+    if not (count := bisect(declarations, offset, key=lambda d: d.code_start)):
         return ""
+    above = declarations[count - 1]
     inside = offset < above.end
     if above.kind == "class" and (inside or len(margin(line)) > len(above.indent)):
         prefix = _scope(above.members, offset, line)

@@ -17,7 +17,7 @@ _NOT_MERGED = ("package", "filler", "loose")
 def merged(text: str, sent: Sequence[Declaration], deleted: set[str], syntax: Syntax, leniencies: Leniencies) -> str:
     root = outline(text, syntax.parse(text))
     merger = _Merger(text, syntax, leniencies, set(qualified_names(sent)), deleted)
-    merger.delete(root)
+    merger.delete(root, set(qualified_names(new for new in sent if new.kind != "statement")))
     for scope, own in by_scope(root, [new for new in sent if new.kind != "import"], leniencies).items():
         merger.declared |= set(qualified_names(own, scope.prefix))
         merger.merge(scope, own)
@@ -58,10 +58,15 @@ class _Merger:
     declared: set[str]
     deleted: set[str]
 
-    def delete(self, root: Node) -> None:
+    def delete(self, root: Node, redeclared: set[str]) -> None:
         """What is both deleted and declared is left for `merge`, which replaces it outright."""
-        for name in sorted(self.deleted - self.declared):
+        for name in sorted(self.deleted - redeclared):
             nodes = [node for node in root.descendants() if self._is_called(node, name)]
+            if name in self.declared:  # by a statement, perhaps one that now holds what stood alone
+                for node in nodes:
+                    if node.scope is root and node.declaration.kind != "statement":
+                        node.remove()
+                continue
             if not nodes:
                 self._refuse_deleting_a_field(root, name)
                 self.leniencies.add("absent_delete")
@@ -104,11 +109,10 @@ class _Merger:
         placed: dict[int, Node] = {}
         for copies in sets.values():
             placed |= self._replace(scope, copies)
-        for index, new in enumerate(sent):
-            if id(new) not in placed:
-                near = [placed.get(id(other)) for other in sent]
-                after = next((node for node in reversed(near[:index]) if node), None)
-                placed[id(new)] = self._add(scope, new, after, next((node for node in near[index:] if node), None))
+        after, following = None, [placed[id(new)] for new in reversed(sent) if id(new) in placed]
+        for new in sent:
+            before = following[-1] if following else None
+            after = following.pop() if id(new) in placed else self._add(scope, new, after, before)
 
     def _opened(self, scope: Node, sent: Sequence[Declaration]) -> Iterator[Declaration]:
         """A group that restates any known name stands for its members."""
@@ -242,8 +246,14 @@ class _Merger:
             node.remove()
             return moved
         comments, code = self._fitted(new, old.indent, grouped=old.grouped)
-        node.rewrite(replace(new, indent=old.indent), (comments or ("" if outright else old.comments)) + code)
+        node.rewrite(replace(new, indent=old.indent), (comments if outright else self._comments(old, comments)) + code)
         return node
+
+    def _comments(self, old: Declaration, comments: str) -> str:
+        """New comments replace the old, but a remark does not displace a directive such as `//go:embed`."""
+        if not comments.endswith("\n") or self.syntax.directives(comments):
+            return comments or old.comments
+        return comments + "".join(f"{old.indent}{line}\n" for line in self.syntax.directives(old.comments))
 
     def _refuse_losses(self, node: Node, new: Declaration) -> None:
         old = node.declaration

@@ -42,6 +42,8 @@ def _is_folder(path: str, files: Collection[str]) -> bool:
 def _variants(path: str, files: Collection[str], shown: Sequence[str]) -> list[str]:
     if path in files:
         return [path]
+    if len(shown) == 1 and path.startswith(("PATH", "path/to/name")):  # the instructions' own example
+        return list(shown)
     if shortened := [other for other in shown if f"/{other}".lower().endswith(f"/{path}".lower())]:
         return shortened
     # In a folder that exists, an unknown name is a new file.

@@ -80,7 +80,7 @@ class _Reader:
         """The lines up to the fence that really ends the block, and the language of a second opening fence."""
         body: list[str] = []
         has_code = doubled = searching = False
-        depth, quote, inner = 0, "", ""
+        depth, quote, inner, partial = 0, "", "", language in ("diff", "patch")
         while self.position < len(self.lines):
             line, fence = self.lines[self.position], self.fences.get(self.position)
             self.position += 1
@@ -89,7 +89,9 @@ class _Reader:
                     own = None if any(map(str.strip, body)) else read_tag(line)
                     tag, has_code = own or tag, not own
                 searching = bool(SEARCH.fullmatch(line)) or (searching and not REPLACE.fullmatch(line))
-                quote = _open_quote(line, quote)
+                # A hunk or a pair may begin in the middle of a docstring.
+                partial = partial or searching or line.startswith("@@")
+                quote = "" if partial else _open_quote(line, quote, language)
                 body.append(line)
                 continue
             document = tag.path.endswith(_MARKDOWN) if tag else False
@@ -139,7 +141,7 @@ class _Reader:
 
     def _unclosed(self, body: list[str]) -> list[str]:
         for index, line in enumerate(body):
-            if line.rstrip().endswith("```") and not _fence(line) and not _open_quote(joined(body[:index]), ""):
+            if line.rstrip().endswith("```") and not _fence(line) and line.count("`") == 3:
                 self.leniencies.add("inline_fence")
                 return [*body[:index], line.rstrip().rstrip("`")]
         if any(map(str.strip, body)):
@@ -241,16 +243,19 @@ def _dedented(body: list[str], indent: int) -> list[str]:
     return body
 
 
-def _open_quote(text: str, quote: str) -> str:
-    """What will close the docstring or block comment that is open after `text`, given the one open before it."""
-    for token in re.findall(r'''"""|\'\'\'|^\s*/\*|\*/|\\.|["'#]|//''', text) if not quote or quote in text else []:
-        token = token.strip()
+def _open_quote(line: str, quote: str, language: str = "") -> str:
+    """What will close the docstring or block comment that is open after `line`, given the one open before it."""
+    if quote == "*/" or (not quote and line.startswith("/*")):
+        return "" if "*/" in line else "*/"
+    if language not in ("", "python", "py"):
+        return ""
+    for token in re.findall(r"\"{3}|'{3}|\\.|[\"'#]", line):
         if quote:
-            quote = "" if token == quote else quote
-        elif token in ("#", "//") and "\n" not in text:
+            quote = "" if token.startswith(quote) else quote
+        elif token == "#":
             break
-        elif token in ('"""', "'''", '"', "'", "/*"):
-            quote = "*/" if token == "/*" else token
+        elif token[0] != "\\":
+            quote = token
     return quote if len(quote) > 1 else ""
 
 

@@ -52,7 +52,7 @@ def _home(
         candidates = conditional
     elif new.indent:
         candidates = [node for node in inner if node.declaration.indent == new.indent] or inner
-    elif _is_used_in(new, sent):
+    elif inner and _is_used_in(new, sent):
         candidates = []
     else:
         candidates = [n for n in inner if n.declaration.kind == new.kind and n.declaration.method == new.method]

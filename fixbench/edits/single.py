@@ -15,7 +15,7 @@ def apply_fragment(path: str, data: bytes, fragment: str) -> bytes:
         raise Refused("The fragment is empty.", "no_edit")
     found = read_blocks(fragment, needed)
     if not found or "missing_fence" in needed or not _has_fence(fragment):
-        fragment = in_fence("", fragment)
+        fragment = in_fence("code", fragment)
         found = read_blocks(fragment, needed)
     tags = {block.path for block in found if block.path}
     if others := sorted(tag for tag in tags if posixpath.basename(tag.replace("\\", "/")) != name) or sorted(tags)[1:]:

@@ -7,18 +7,21 @@ NO_NEWLINE = "\\ No newline at end of file"
 
 
 def replaced(old: str, block: str) -> str:
-    """A block always ends its last line. The file does so if it did before, unless git's marker says otherwise."""
     refuse_elision(old, block, "the file")
-    if block.endswith(f"\n{NO_NEWLINE}\n"):
-        return block.removesuffix(f"\n{NO_NEWLINE}\n")
-    return block.removesuffix("\n") if old and not old.endswith("\n") else block
+    return _content(old, block)
 
 
 def as_block(old: str, new: str) -> str:
     """The inverse of `replaced`."""
-    if old and not old.endswith("\n"):
-        return f"{new}\n"
-    return f"{new}\n{NO_NEWLINE}\n" if new and not new.endswith("\n") else new
+    plain = (block for block in (new, f"{new}\n") if block[-1:] in ("", "\n") and _content(old, block) == new)
+    return next(plain, f"{new}\n{NO_NEWLINE}\n")
+
+
+def _content(old: str, block: str) -> str:
+    """A block always ends its last line. The file does so if it did before, unless git's marker says otherwise."""
+    if block.endswith(f"\n{NO_NEWLINE}\n"):
+        return block.removesuffix(f"\n{NO_NEWLINE}\n")
+    return block.removesuffix("\n") if old and not old.endswith("\n") else block
 
 
 def is_excerpt(old: str, block: str, syntax: Syntax | None) -> bool:

@@ -24,6 +24,7 @@ _ENDS_STATEMENT = re.compile(r"""(?:[\w)\]}"'`…]|\+\+|--|\.\.\.)\Z""")
 _FUNCTION = re.compile(r"func\s+(\w+)\s*[(\[]")
 _METHOD = re.compile(r"func\s*\(\s*(?:\w+\b\s*)??[*(\s]*+(\w+)\s*(?:\[[^\]]*\])?[\s,)]*\)\s*(?!func\b)(\w+)\s*[(\[]")
 _KEYWORD = re.compile(r"(package|import|const|var|type)\b\s*")
+_IMPORT_PATH = re.compile(r'"[\w./-]+"')
 _NAMES = re.compile(r"\w+(?:\s*,\s*\w+)*")
 _KINDS: dict[str, Kind] = {"package": "package", "import": "import", "const": "value", "var": "value", "type": "type"}
 
@@ -93,6 +94,8 @@ def _declaration(text: str, span: _Span) -> Declaration:
         name = ".".join(function.groups())
         repeats = name == "init" or function.groups()[-1] == "_"
         return replace(found, kind="function", names=(name,), repeats=repeats, ordered=name == "init")
+    if _IMPORT_PATH.fullmatch(text, span.code_start + margin, span.code_start + len(code.rstrip())):
+        return replace(found, kind="import", body=span.code_start + margin, indent="")  # a line of an import group
     if not (keyword := _KEYWORD.match(code, margin)):
         return replace(found, kind="filler") if code.strip() in ("...", "…") else found
     found = replace(found, keyword=keyword[1], body=span.code_start + keyword.end())

@@ -1,0 +1,91 @@
+import contextlib
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fixbench.edits import FORMS, Refused, apply_reply, write_reply
+from fixbench.tasks.records import is_inside
+from tests.support.edits import GO, PYTHON, go, python
+
+quick = settings(derandomize=True, deadline=None, database=None, max_examples=80)
+bodies = st.dictionaries(st.sampled_from("abcdefg"), st.integers(0, 3), min_size=1)
+GO_SHAPES = [
+    "func {}() int {{\n\treturn {} // }}\n}}",
+    "func (t *T[K]) {}() string {{ return `\n}}{}` }}",
+    "var {} = []int{{\n\t{},\n}}",
+    "type {} [{}]struct{{}}",
+]
+PYTHON_SHAPES = ["@wrap\ndef {}():\n    return {}", '{} = """\ndef x(): {}\n"""', "async def {}(\n    x,\n): return {}"]
+
+
+def declared(shapes, name, value):
+    return shapes[ord(name) % len(shapes)].format(name, value)
+
+
+def check_edit(apply, shapes, top, comment, old, new):
+    def file(values):
+        return top + "".join(f"\n{comment} stray\n\n{comment} {n}\n{declared(shapes, n, values[n])}\n" for n in old)
+
+    fragment = "\n".join(declared(shapes, *item) for item in new.items())
+    once = apply(fragment, file(old))
+    assert apply(fragment, once) == once
+    for name in new.keys() - old.keys():
+        added = declared(shapes, name, new[name])
+        assert once.count(added) == 1
+        once = once.replace(added, "")
+    expected = file(old | new)
+    assert once == expected if new.keys() <= old.keys() else once.split() == expected.split()
+
+
+@quick
+@given(bodies, bodies)
+def test_a_go_edit_changes_only_its_declarations_and_twice_equals_once(old, new):
+    check_edit(go, GO_SHAPES, "package q\n", "//", old, new)
+
+
+@quick
+@given(bodies, bodies)
+def test_a_python_edit_changes_only_its_declarations_and_twice_equals_once(old, new):
+    check_edit(python, PYTHON_SHAPES, "import os\n", "#", old, new)
+
+
+SCRAPS = [
+    "```", "```go", "```python", "````", "~~~", "// file: q.go", "# file: s.py", "file: n.go (new)", "# file: s.py (whole)",
+    "// delete: Max", "# delete: Box.size", "# delete: home", "// delete: file", "// delete: import", "# delete: import os",
+    "<think>", "</think>", "<<<<<<< SEARCH", "=======", ">>>>>>> REPLACE", "--- a/q.go", "+++ b/q.go", "+++ /dev/null",
+    "@@ -1,2 +1,2 @@", "@@ -900,0 +1 @@", "+x", "-}", "\\ No newline at end of file", "...", "// ...", "const (", "import (",
+    "var Max, Min = 1, 2", "func (", '"""', "`", "/*", "\x00", "\ud800", "\r", "\x0c", "x = 1; y = 2", "class Disc: pass",
+]  # fmt: skip
+lines = st.sampled_from(SCRAPS) | st.sampled_from((GO + PYTHON).split("\n")) | st.text(max_size=6)
+chunks = st.builds(
+    lambda text, start, size: "\n".join(text.split("\n")[start : start + size]),
+    st.sampled_from([GO, PYTHON]),
+    st.integers(0, 70),
+    st.integers(1, 15),
+)
+openings = st.sampled_from(
+    ["", "```go\n// file: q.go\n", "```python\n# file: s.py\n", "```diff\n--- a/q.go\n+++ b/q.go\n"]
+)
+
+
+@settings(quick, max_examples=500)
+@given(openings, st.lists(lines | chunks, max_size=12))
+def test_any_reply_is_applied_inside_the_tree_or_refused(opening, pieces):
+    files = {"q.go": GO.encode(), "s.py": PYTHON.encode()}
+    for form in FORMS:
+        with contextlib.suppress(Refused):
+            assert all(map(is_inside, apply_reply(opening + "\n".join(pieces), form, files, list(files)).changes))
+
+
+texts = st.lists(
+    st.sampled_from([*(s for s in SCRAPS if s.isprintable() and "..." not in s), "a", "", " "]), max_size=8
+)
+
+
+@settings(quick, max_examples=200)
+@given(texts, texts, st.sampled_from(FORMS))
+def test_gold_carries_any_text(old, new, form):
+    before, after = ({"t.txt": "\n".join(["top", *each]).encode()} for each in (old, new))
+    if before != after:
+        edit = apply_reply(write_reply(before, after, form), form, before, ["t.txt"])
+        assert (edit.changes, edit.leniencies) == (after, ())
