@@ -3,10 +3,13 @@
 Rows, sources and card go in one commit, which `Dataset.push_to_hub` cannot do, so a broken transfer changes nothing.
 """
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
+from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from fixbench.errors import InfrastructureError, InputError, SetupError
 from fixbench.publish.dataset import Upload, files_to_merge, stage, stale_files
@@ -51,7 +54,7 @@ def _require_intended_audience(upload: Upload, before: Snapshot) -> None:
 def _commit(api: HfApi, upload: Upload, before: Snapshot, staged: dict[str, Path]) -> str:
     additions = [CommitOperationAdd(name, path) for name, path in staged.items()]
     deletions = [CommitOperationDelete(name) for name in stale_files(upload, before.sizes, staged)]
-    with hub_faults(upload.hub_id):
+    with hub_faults(upload.hub_id), nullcontext() if sys.stderr.isatty() else disable_progress_bars():
         return api.create_commit(
             upload.hub_id,
             [*additions, *deletions],

@@ -54,6 +54,7 @@ def test_the_card_gives_the_funnel_and_the_licences(tmp_path):
     tasks = [make_task(0), make_task(1, "sample/mill", license="", flags=["a|b <!--"])]
     card = (written(tmp_path / "out", tasks, Manifest(funnel={"sample/shop": funnel})) / "README.md").read_text()
     for line in [
+        "The counts from mining leave out sample/mill, for which none were recorded.",
         "| commits read | 1,200 |",
         "| rejected: never_red | 4 |",
         "| verified in mining | 5 |",

@@ -33,6 +33,7 @@ def test_the_command_pushes_a_private_dataset(hub, tmp_path):
     done = fixbench("upload", make_set(tmp_path / "set", FIRST), ID)
     assert done.returncode == 0, done.stderr
     assert hub.datasets[ID].private
+    assert "%|" not in done.stderr  # no bars in a log
     assert open_set(done.stdout.split()[-1]).tasks == FIRST
 
 
