@@ -84,8 +84,8 @@ def scan(mirror: Mirror, prefix: str, filters: Filters, test_paths: Sequence[str
     paths = _changes(mirror, fixes, "--name-only")
     both = [(commit, language) for commit in fixes if (language := sides.language(paths.get(commit.id, [])))]
     both = [(c, language) for c, language in both if len(sides.sources(paths[c.id], language)) <= MAX_SOURCE_FILES]
-    counts = _changes(mirror, [commit for commit, _ in both], "--numstat")
-    both = [(c, language) for c, language in both if sides.lines(counts[c.id], language) <= MAX_SOURCE_LINES]
+    counts = _line_counts(mirror, [commit for commit, _ in both])
+    both = [(c, language) for c, language in both if sides.lines(counts.get(c.id, []), language) <= MAX_SOURCE_LINES]
     covered = {landed_by[commit.id] for commit, _ in both if landed_by[commit.id] != commit.id}
     return Scan(count, _with_trees(mirror, [(c, name) for c, name in both if c.id not in covered and c.time >= since]))
 
@@ -185,6 +185,15 @@ def _changes(mirror: Mirror, commits: Sequence[Commit], style: str) -> dict[str,
         else:
             current.append(word)
     return changes
+
+
+def _line_counts(mirror: Mirror, commits: Sequence[Commit]) -> dict[str, list[str]]:
+    """A commit whose files a partial clone lacks gets no count here, and its error when it is verified."""
+    try:
+        return _changes(mirror, commits, "--numstat")
+    except GitError:
+        half = len(commits) // 2
+        return _line_counts(mirror, commits[:half]) | _line_counts(mirror, commits[half:]) if half else {}
 
 
 def _with_trees(mirror: Mirror, found: list[tuple[Commit, str]]) -> list[Candidate]:

@@ -8,14 +8,16 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fixbench.errors import FixbenchError, InputError
-from fixbench.tasks.git import GitError, git, make_bare
+from fixbench.errors import FetchError, FixbenchError, InputError
+from fixbench.tasks.git import GitError, git, make_bare, start
 from fixbench.tasks.records import Task, digest, is_inside
 from fixbench.tasks.tree import SUBMODULE, File, Tree
 
 MAX_TREE_BYTES = 2**30
 MAX_TREE_FILES = 300_000
 _KEPT_BYTES = 128 * 2**20
+# A partial clone would download what it lacks into itself, and the user's repository is only read.
+_NO_LAZY_FETCH = {"GIT_NO_LAZY_FETCH": "1"}
 
 
 class PatchError(FixbenchError):
@@ -51,13 +53,32 @@ class Mirror:
         options = ["--quiet", "--prune", "--no-tags", "--update-shallow", "--no-write-fetch-head", "--keep"]
         if (self.path / "shallow").exists():
             options.append("--unshallow")
+        gaps = self.path / "has-gaps"
         with self.lock:
             # We are the only writer, so these are what a killed git left.
             for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
                 stale.unlink(missing_ok=True)
             fetch = ["--git-dir=.", "-c", "protocol.ext.allow=never", "fetch", "--no-recurse-submodules", *options]
-            git(self.path, *fetch, "--", source, f"+HEAD:{prefix}/HEAD", *specs, as_user=True)
+            fetch += ["--refetch"] if gaps.exists() else []
+            try:
+                git(self.path, *fetch, "--", source, f"+HEAD:{prefix}/HEAD", *specs, as_user=True, env=_NO_LAZY_FETCH)
+                gaps.unlink(missing_ok=True)
+            except GitError as error:
+                if "corruption on the remote side" not in error.message or not Path(source).is_dir():
+                    raise
+                gaps.touch()
+                self._copy_with_gaps(Path(source), prefix)
         return prefix
+
+    def _copy_with_gaps(self, source: Path, prefix: str) -> None:
+        """git will not fetch from a clone that lacks some files, as a partial one does. Most commits need none of them."""
+        packing = start(source, "pack-objects", "-q", "--all", "--missing=allow-any", "--stdout", as_user=True)
+        self.unpack(packing.proc.communicate(b"")[0])
+        updates = []
+        for line in git(source, "show-ref", "--head", as_user=True).splitlines():
+            oid, name = line.split()
+            updates.append(b"update %s/%s %s\n" % (prefix.encode(), name.removeprefix(b"refs/"), oid))
+        self.git("update-ref", "--stdin", data=b"".join(updates))
 
     def missing(self, trees: Iterable[str]) -> list[str]:
         """Those of `trees` that are not here."""
@@ -86,7 +107,7 @@ class Mirror:
                 try:
                     data = patch.encode(errors="surrogateescape")
                     self.git("apply", "--cached", "--whitespace=nowarn", "-", data=data, env=env)
-                    tree = self.git("write-tree", env=env).decode().strip()
+                    tree = self.git("write-tree", "--missing-ok", env=env).decode().strip()
                 except (GitError, UnicodeEncodeError) as error:
                     if any(words in str(error) for words in ("No space left", "unable to write", "quota exceeded")):
                         raise
@@ -123,7 +144,9 @@ class Mirror:
             start = stream.index(b"\n", position) + 1
             length = stream[position:start].split()[-1]
             if not length.isdigit():
-                raise GitError(f"The mirror of {self.name} lacks a file.", f"Remove {self.path}, and try again.")
+                raise FetchError(
+                    f"The clone of {self.name} lacks a file of this commit.", "Use a full clone, or its URL."
+                )
             found[oid] = stream[start : start + int(length)]
             position = start + int(length) + 1
         with self._blobs_lock:
