@@ -1,6 +1,7 @@
 """Private copies of repositories. The user's own is only ever fetched from."""
 
 import os
+import re
 import tempfile
 import threading
 from collections.abc import Iterable
@@ -16,6 +17,8 @@ from fixbench.tasks.tree import SUBMODULE, File, Tree
 MAX_TREE_BYTES = 2**30
 MAX_TREE_FILES = 300_000
 _KEPT_BYTES = 128 * 2**20
+# What a clone with a limit on file size most often lacks, and what no test reads.
+_ILLUSTRATION = re.compile(rb"docs?/.*\.(png|jpe?g|gif|mp4|webm|pdf)")
 # A partial clone would download what it lacks into itself, and the user's repository is only read.
 _NO_LAZY_FETCH = {"GIT_NO_LAZY_FETCH": "1"}
 
@@ -124,6 +127,8 @@ class Mirror:
         for line in self.git("ls-tree", "-r", "-l", "-z", tree, env=env).split(b"\0")[:-1]:
             facts, _, path = line.partition(b"\t")
             mode, _, oid, length = facts.split()
+            if length == b"BAD" and _ILLUSTRATION.fullmatch(path):
+                continue
             size += int(length) if length.isdigit() else 0
             entries.append((os.fsdecode(path), int(mode, 8), oid))
         if size > MAX_TREE_BYTES or len(entries) > MAX_TREE_FILES:
