@@ -127,7 +127,9 @@ def _divided(
         return fragment, ""
     # Definitions at the margin may stand above or below the statements.
     inner = [d for d in sent if d.kind not in (*_DEFINITIONS, "type") or d.indent]
-    start, end = inner[0].start, inner[-1].end
+    start = max((d.end + 1 for d in fragment.declarations if d.end < inner[0].start and d.kind != "filler"), default=0)
+    below = (d.start for d in fragment.declarations if d.start > inner[-1].end and d.kind != "filler")
+    end = min(below, default=len(fragment.text))
     rest = fragment.text[:start] + fragment.text[end:]
     return replace(fragment, text=rest, declarations=syntax.parse(rest)), fragment.text[start:end]
 

@@ -223,7 +223,8 @@ class _Merger:
     def _replace_overlapping(self, olds: list[Node], new: Declaration) -> Node:
         for old in olds:
             lost = {old.scope.prefix + name for name in old.declaration.names} - self.declared - self.deleted
-            if lost and old.declaration.kind not in ("group", "statement"):
+            # One name out of several may be an excerpt. A shorter list is meant to be shorter.
+            if lost and len(new.names) == 1 and old.declaration.kind not in ("group", "statement"):
                 raise Refused(f"Yours would drop `{min(lost)}`. Send all that this declares:\n\n{old.declaration.code}")
         node = self._put(olds[0], new)
         for old in olds[1:]:

@@ -152,19 +152,7 @@ class _Reader:
         return next((i for i in range(self.position, len(self.lines)) if self.lines[i].strip()), None)
 
     def _add(self, body: list[str], language: str, tag: Tag | None, lead: str, *, split: bool) -> None:
-        first = next((index for index, line in enumerate(body) if line.strip()), None)
-        own = read_tag(body[first]) if first is not None and not body[first].startswith(("---", "-", "+")) else None
-        if (
-            own
-            and first is not None
-            and (not tag or own.style == "strict" or (own.style, tag.style) == ("labelled", "bare"))
-        ):
-            tag, body = (
-                own._replace(mode=own.mode or (tag.mode if tag and tag.path == own.path else "")),
-                body[first + 1 :],
-            )
-        elif own and tag and first is not None and own.path == tag.path and tag.style != "strict":
-            body = body[first + 1 :]
+        tag, body = _own_tag(body, tag)
         if not tag and self.found and self.found[-1].path and not self.found[-1].text.strip():
             self.leniencies.add("doubled_fence")
             empty = self.found.pop()
@@ -220,6 +208,18 @@ def splitting_tag(line: str) -> Tag | None:
     """A tag plain enough to begin another file in the middle of a block."""
     tag = read_tag(line) if line.startswith(("//", "#", "file: ")) else None
     return tag if tag and tag.style != "bare" else None
+
+
+def _own_tag(body: list[str], above: Tag | None) -> tuple[Tag | None, list[str]]:
+    """The tag that counts, and the code. A first line that is less plainly a tag than the one above is code."""
+    first = next((index for index, line in enumerate(body) if line.strip()), None)
+    if first is None or body[first].startswith(("---", "+")) or not (own := read_tag(body[first])):
+        return above, body
+    if not above or own.style == "strict" or (own.style, above.style) == ("labelled", "bare"):
+        mode = above.mode if above and above.path == own.path else ""
+        return own._replace(mode=own.mode or mode), body[first + 1 :]
+    repeated = own.path == above.path and above.style != "strict"
+    return above, body[first + 1 :] if repeated else body
 
 
 def _fence(line: str) -> _Fence | None:

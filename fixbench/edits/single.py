@@ -13,6 +13,8 @@ def apply_fragment(path: str, data: bytes, fragment: str) -> bytes:
     name, needed = posixpath.basename(path), Leniencies()
     if not fragment.strip():
         raise Refused("The fragment is empty.", "no_edit")
+    if "\n" not in fragment:
+        fragment = fragment.replace("\r", "\n")
     found = read_blocks(fragment, needed)
     if not found or "missing_fence" in needed or not _has_fence(fragment):
         fragment = in_fence("code", fragment)

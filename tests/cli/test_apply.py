@@ -26,7 +26,9 @@ def scripted_goimports(folder, script):
     (folder / "goimports").chmod(0o755)
 
 
-@pytest.mark.parametrize("fragment", [LEN, f"Here:\n```go\n// file: pkg/q.go\n{LEN}```", LEN.encode("utf-16")])
+@pytest.mark.parametrize(
+    "fragment", [LEN, f"Here:\n```go\n// file: pkg/q.go\n{LEN}```", LEN.encode("utf-16"), LEN.replace("\n", "\r")]
+)
 def test_it_prints_the_new_file_and_leaves_the_old(folder, monkeypatch, fragment):
     monkeypatch.setenv("PATH", str(folder))
     result = apply("q.go", "-", fragment=fragment)

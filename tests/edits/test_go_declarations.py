@@ -128,3 +128,8 @@ def test_the_cgo_preamble_is_code():
 def test_a_remark_does_not_displace_a_directive():
     source = "package q\n\n// Old.\n//go:embed a.txt\nvar a string\n"
     assert go("// New.\nvar a []byte", source) == "package q\n\n// New.\n//go:embed a.txt\nvar a []byte\n"
+
+
+def test_a_comment_of_the_file_anchors_statements():
+    source = "package q\n\nfunc f() {\n\ta()\n\tb()\n\n\t// Last.\n\tc()\n}\n"
+    assert go("a()\n\n// Last.", source) == source.replace("\tb()\n", "")

@@ -153,3 +153,11 @@ def test_a_definition_may_move_into_a_condition():
     assert python("# delete: f\nif A:\n    def f(): pass", "A = 1\n\ndef f(): pass\n") == (
         "A = 1\n\nif A:\n    def f(): pass\n"
     )
+
+
+def test_a_chain_of_names_may_get_shorter():
+    assert python("a = b = f", "a = b = c = f\n") == "a = b = f\n"
+
+
+def test_a_header_with_no_body_takes_nothing_away():
+    assert python("def roll(self):") == PYTHON

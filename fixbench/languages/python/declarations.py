@@ -182,6 +182,8 @@ class _Source:
         name = code_of(definition.child_by_field_name("name"))
         colon = next(child for child in definition.children if child.type == ":")
         row, statements = colon.start_point[0], list(_inner_statements(definition))
+        if definition.type == "function_definition" and not statements:
+            return replace(found, kind="loose")
         if definition.type == "function_definition":
             members = self.scope(list(_inner_definitions(definition)), row + 1, "block")
             role = _role(name, decorators)
