@@ -11,6 +11,9 @@ from fixbench.tasks.records import Task
 from fixbench.tasks.sets import TaskSet
 from fixbench.text import last_words
 
+# Each holds recent files in memory, and a long job may visit thousands of repositories.
+_KEPT_MIRRORS = 4
+
 
 class Sources:
     """The mirrors in one cache. `repo_paths` says where repositories are now, by name."""
@@ -23,8 +26,9 @@ class Sources:
 
     def mirror(self, repo: str) -> Mirror:
         with self._lock:
-            if repo not in self._mirrors:
-                self._mirrors[repo] = Mirror(self._cache, repo)
+            self._mirrors[repo] = self._mirrors.pop(repo, None) or Mirror(self._cache, repo)
+            if len(self._mirrors) > _KEPT_MIRRORS:
+                del self._mirrors[next(iter(self._mirrors))]
             return self._mirrors[repo]
 
     def mirror_for(self, task_set: TaskSet, tasks: Iterable[Task]) -> dict[str, Mirror]:

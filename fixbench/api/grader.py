@@ -1,0 +1,105 @@
+"""The three steps of the `edit` arm, one at a time: task -> prompt, reply -> patch, patch -> verdict."""
+
+import atexit
+import os
+import threading
+from contextlib import ExitStack
+from typing import Self
+
+from fixbench.api.arguments import StrPath
+from fixbench.api.loading import TaskLike, with_code
+from fixbench.api.machine import TIMEOUT, bench_options
+from fixbench.edits import Form
+from fixbench.errors import InputError
+from fixbench.loop import prompts
+from fixbench.loop.arms import Hints, make_arm
+from fixbench.loop.editing import apply
+from fixbench.loop.lab import Lab
+from fixbench.loop.models.base import Message
+from fixbench.loop.predictions import Prediction
+from fixbench.loop.running import Place
+from fixbench.settings import cache_folder
+from fixbench.tasks.files import validate
+from fixbench.tasks.records import Task
+from fixbench.tasks.results import Reply, Verdict
+from fixbench.tasks.sources import Sources
+
+_shared: dict[int, "Grader"] = {}
+"""By process id: a forked child must not talk to its parent's sandboxes."""
+_shared_lock = threading.Lock()
+
+
+class Grader:
+    """Sandboxes in which to grade patches. Any number of threads may share one; `jobs` of them run at once."""
+
+    def __init__(
+        self,
+        *,
+        sandbox: str | None = None,
+        jobs: int | None = None,
+        timeout: float = TIMEOUT,
+        config: StrPath | None = None,
+    ) -> None:
+        self._process = os.getpid()
+        self._stack = ExitStack()
+        place = Place(bench_options(sandbox, jobs, timeout, config))
+        self._lab: Lab | None = self._stack.enter_context(place.lab(Sources(cache_folder())))
+        atexit.register(self.close)
+
+    def grade(self, task: TaskLike, patch: str) -> Verdict:
+        """The verdict of `fixbench grade`. A fault of the engine or the network raises, and is never a verdict."""
+        lab, task = self._open_lab(), _to_fix(task)
+        prediction = validate(Prediction, {"instance_id": task.instance_id, "model_patch": patch}, "The patch")
+        # The lab remembers its verdicts, and their lists can be changed.
+        return lab.grade(task, prediction.patch).model_copy(deep=True)
+
+    def to_patch(self, task: TaskLike, reply: str | Reply, *, form: Form = "declaration") -> str:
+        """The patch that `evaluate` would grade, imports mended. It is empty if the reply holds no usable edit."""
+        lab, task = self._open_lab(), _to_fix(task)
+        if not isinstance(reply, Reply):
+            reply = validate(Reply, {"text": reply}, "The reply")
+        applied = apply(lab, task, "", reply, make_arm("edit", form).form)
+        return lab.settle(task, applied.patch, applied.paths, "", False)[0] if applied.paths else applied.patch
+
+    def close(self) -> None:
+        """End the sandboxes. Calls that are under way raise `InfrastructureError`."""
+        atexit.unregister(self.close)
+        self._lab = None
+        if os.getpid() == self._process:
+            self._stack.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open_lab(self) -> Lab:
+        if os.getpid() != self._process:
+            raise InputError("This Grader belongs to another process.", "Make one in each process.")
+        if (lab := self._lab) is None:
+            raise InputError("This Grader is closed.", "Use it inside its `with` block, or make another.")
+        return lab
+
+
+def prompt(task: TaskLike, *, form: Form = "declaration", hints: Hints = "signatures") -> list[Message]:
+    """The conversation with which `evaluate` opens. It needs the repository, and no sandbox."""
+    arm, task = make_arm("edit", form, hints=hints), _to_fix(task)
+    return prompts.opening("fix.md", task, Sources(cache_folder()).mirror(task.repo).starting_tree(task), arm)
+
+
+def to_patch(task: TaskLike, reply: str | Reply, *, form: Form = "declaration") -> str:
+    """`Grader.to_patch`, on a `Grader()` that the process shares: the tools that mend imports run in a sandbox."""
+    with _shared_lock:
+        if os.getpid() not in _shared:
+            _shared[os.getpid()] = Grader()
+    return _shared[os.getpid()].to_patch(task, reply, form=form)
+
+
+def _to_fix(task: TaskLike) -> Task:
+    task = with_code(task)
+    if task.expected != "patch":
+        raise InputError(
+            f"The right answer to {task.instance_id} is {task.expected}, not a patch.", "Use `evaluate` for it."
+        )
+    return task

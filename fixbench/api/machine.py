@@ -1,0 +1,16 @@
+"""The keywords that say where code runs."""
+
+import os
+from pathlib import Path
+
+from fixbench.api.arguments import StrPath, require_at_least
+from fixbench.grading.bench import BenchOptions, default_jobs
+from fixbench.settings import load_settings
+
+TIMEOUT = BenchOptions.timeout
+
+
+def bench_options(sandbox: str | None, jobs: int | None, timeout: float, config: StrPath | None) -> BenchOptions:
+    require_at_least(1, jobs=jobs, timeout=timeout)
+    sandbox = sandbox or os.environ.get("FIXBENCH_SANDBOX") or "auto"
+    return BenchOptions(sandbox, jobs or default_jobs(), timeout, load_settings(Path(config) if config else None))
