@@ -1,28 +1,15 @@
 """What the history adds to a verified task: its statement, the methods that it changes, and warnings about both."""
 
-import re
 import threading
 from functools import cached_property
 from typing import Any
 
+from fixbench.miner.flags import is_vague, leaks_fix
 from fixbench.miner.history import Commit
 from fixbench.miner.messages import statement
 from fixbench.tasks.git import NEUTRAL
 from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.records import FLAGS, Task
-
-# Words that any fix's message may hold, and that say nothing of this one.
-_EMPTY_WORDS = frozenset(
-    """a add added adding adds again all also an and are as at be bug bugfix bugs by case cases change changes close
-    closes code comment comments correct error errors fix fixed fixes fixing for from go handle handling improve in is
-    issue issues it its minor more not now of on pr problem regression review small some test tests that the this to typo
-    unit up update updated use was when with""".split()  # noqa: SIM905
-)
-_FEWEST_WORDS = 3
-_CODE_WORD = re.compile(
-    r"\b[A-Za-z_]\w*(?:\.[A-Za-z_]\w+)+|\b[A-Za-z_]\w*(?=\()|\b[a-z]+[A-Z]\w+|\b\w+_\w+|(?<=`)\w+(?=`)"
-)
-_SHORTEST_LINE = 16
 
 
 class Describer:
@@ -70,24 +57,3 @@ class Describer:
         asked = sorted(words)
         kinds = self._mirror.git("cat-file", "--batch-check=%(objecttype)", data="\n".join(asked).encode() + b"\n")
         return {word for word, kind in zip(asked, kinds.splitlines(), strict=True) if kind == b"commit"}
-
-
-def is_vague(text: str) -> bool:
-    """Too few words of its own to say what is wrong."""
-    return len(set(re.findall(r"[^\W\d]\w+", text.lower())) - _EMPTY_WORDS) < _FEWEST_WORDS
-
-
-def leaks_fix(text: str, patch: str, known: str) -> bool:
-    """The statement quotes a line that the fix adds, or names code that the fix brings in and `known` lacks."""
-    added = [line[1:].strip() for line in patch.split("\n") if line.startswith("+") and not line.startswith("+++")]
-    code = [line for line in added if not line.startswith(("//", "#", "*", "-")) and re.search(r"[(=]", line)]
-    squeezed = "".join(text.split())
-    if any(
-        len(line) >= _SHORTEST_LINE and line not in known and "".join(line.rstrip("{:").split()) in squeezed
-        for line in code
-    ):
-        return True
-    new_code = "\n".join(re.sub(r'"[^"]*"|//.*|#.*', "", line) for line in code)
-    return any(
-        word not in known and re.search(rf"\b{re.escape(word)}\b", new_code) for word in _CODE_WORD.findall(text)
-    )

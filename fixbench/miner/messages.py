@@ -8,13 +8,16 @@ _FAULT = (
     r"|\bincorrect(ly)?\b|\bwrong(ly)?\b|\bbroken\b|\bdeadlock|\brace condition|\bdata race|\binfinite (loop|recursion)"
 )
 _SUBJECT = re.compile(
-    _FAULT + r"|\bcorrect(s|ed|ly)?\b|\bproperly\b|\bprevents?\b|\boverflow|\bleaks?\b", re.IGNORECASE
+    _FAULT
+    + r"|\bcorrect(s|ed|ly)?\b|\bproperly\b|\b(prevent|disallow|reject)s?\b|\b(do not|don't)\b|\boverflow|\bleaks?\b",
+    re.IGNORECASE,
 )
 _BODY = re.compile(_FAULT + r"|\b(close[sd]?|resolve[sd]?):? +(\S*#\d|http)", re.IGNORECASE)
 _OTHER_KIND = re.compile(r"(feat|feature|docs?|chore|style|tests?|ci|build|refactor|perf)(\(.*?\))?!?:|Revert \"", re.I)
 # Housekeeping that a message also calls a fix, and the unticked boxes of a pull request's template.
 _NOISE = re.compile(
-    r"\bfix(e[sd]|ing)?:? +(an? |the |some |up )?(typos?|comments?|lint\w*|docs?|spelling|formatting|whitespace|gofmt)\b"
+    r"\bfix(e[sd]|ing)?:? +(an? |the |some |up )?(typos?|comments?|lint\w*|docs?|spelling|whitespace|gofmt|tests?)\b"
+    r"|\b(typo|spelling|grammar|formatting|lint\w*|docs?) fix(es)?\b"
     r"|^\s*[-*] \[ \].*|<!--.{0,2000}?-->",
     re.IGNORECASE | re.MULTILINE,
 )
