@@ -125,6 +125,8 @@ class Environments:
                 _install(box, recipe.system_packages)
             box.variables |= recipe.variables
             resolved = language.prepare(box, recipe, tree, date)
+            if resolved.notice:
+                self._announce(resolved.notice)
             if parent is base:
                 _run_setup(box, language, recipe, tree)
             architecture = box.must(["uname", "-m"], cwd="/").decode().strip().replace("arm64", "aarch64")

@@ -29,6 +29,8 @@ class Change:
     sources: Sequence[str]
     tests: Sequence[str]
     """The changed paths on each side."""
+    tag: str = ""
+    """The last release before it, for a project that takes its version from git."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Resolved:
     unavailable: Sequence[str] = ()
     """Dependencies that could not be fetched. They matter only if a build then names one."""
     complaint: str = ""
+    notice: str = ""
+    """Where the environment is not what the commit asked for. The user is told."""
 
 
 @dataclass(frozen=True)

@@ -90,6 +90,14 @@ def scan(mirror: Mirror, prefix: str, filters: Filters, test_paths: Sequence[str
     return Scan(count, _with_trees(mirror, [(c, name) for c, name in both if c.id not in covered and c.time >= since]))
 
 
+def last_release(mirror: Mirror, commit: Commit) -> str:
+    """The newest tag with a version in it that the commit's parent descends from."""
+    if not commit.parents:
+        return ""
+    options = [f"--merged={commit.parents[0]}", "--sort=-creatordate", "--count=1", "--format=%(refname:lstrip=4)"]
+    return os.fsdecode(mirror.git("for-each-ref", *options, "refs/sources/*/tags/*[0-9].[0-9]*")).strip()
+
+
 class _Sides:
     """The roles of paths, each worked out once."""
 

@@ -11,7 +11,7 @@ from fixbench.grading.bench import BenchOptions
 from fixbench.grading.workers import Needs, Workers, concurrently, open_workers
 from fixbench.languages.base import Scope
 from fixbench.miner.describe import Describer
-from fixbench.miner.history import MAX_SOURCE_FILES, MAX_SOURCE_LINES, Candidate, Filters, Scan, scan
+from fixbench.miner.history import MAX_SOURCE_FILES, MAX_SOURCE_LINES, Candidate, Filters, Scan, last_release, scan
 from fixbench.miner.ledger import Ledger
 from fixbench.miner.origin import Origin, find_origin
 from fixbench.miner.verify import Job, verify
@@ -132,7 +132,8 @@ class _Miner:
             return self.options.max_per_repo is None or taken < self.options.max_per_repo
 
         def decide(candidate: Candidate) -> tuple[Candidate, Task | Rejection | FixbenchError]:
-            job = Job(origin.name, origin.url, candidate, self.options.repeats, self.options.scope)
+            tag = last_release(history.mirror, candidate.commit)
+            job = Job(origin.name, origin.url, candidate, self.options.repeats, self.options.scope, tag)
             try:
                 verdict = self.workers.call(Needs(origin.name, (candidate.base_tree, candidate.fix_tree)), verify, job)
             except (InfrastructureError, SetupError) as error:

@@ -33,6 +33,7 @@ class Job:
     candidate: Candidate
     repeats: int
     scope: Scope
+    tag: str = ""
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ def _verify(bench: Bench, job: Job) -> Task:
     patch, test_patch, setup_patch = map(parts.patch, (parts.fix, parts.tests, parts.setup))
     if len(patch) + len(test_patch) + len(setup_patch) > MAX_ROW_CHARS // 4:
         raise Rejected("too_large", f"Its patches are over {MAX_ROW_CHARS // 4 >> 20} MB.")
-    change = Change(job.repo, job.url, commit.date, parts.tree(), parts.green, parts.source_files, parts.tests)
+    sides = (parts.source_files, parts.tests)
+    change = Change(job.repo, job.url, commit.date, parts.tree(), parts.green, *sides, job.tag)
     plan = language.plan(change, settings, job.scope)
     draft = plan.environment.model_copy(
         update=settings.model_dump(include={"system_packages", "setup", "tags", "variables"})
