@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 @cache
 def all_languages() -> "dict[str, Language]":
     from fixbench.languages.go.language import Go
+    from fixbench.languages.python.language import Python
 
-    table: list[Language] = [Go()]
+    table: list[Language] = [Go(), Python()]
     return {language.name: language for language in table}
 
 

@@ -1,0 +1,151 @@
+"""Runs in the sandbox, on Python 3.6 and pytest 3.6 or later: pytest, with each event written as a line of JSON."""
+
+import json
+import os
+import re
+import sys
+
+import pytest
+
+with open(sys.argv[1], encoding="utf-8") as file:
+    ORDER = json.load(file)
+EVENTS = os.open(ORDER["events"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+TREE = os.path.realpath(ORDER["tree"])
+TESTS, WITHOUT = set(ORDER["test_files"]), set(ORDER["without"])
+MAX_TEXT = 50000
+# Options of pytest and its plugins that would stop, shuffle, distribute or slow the run.
+CALM = {
+    "maxfail": 0, "continue_on_collection_errors": True, "usepdb": False, "stepwise": False, "showlocals": False,
+    "fulltrace": False, "tbstyle": "short", "color": "no", "doctestmodules": False, "numprocesses": 0, "dist": "no",
+    "tx": [], "looponfail": False, "cov_source": [], "randomly_reorganize": False, "randomly_seed": 0, "reverse": False,
+    "random_order_enabled": False, "random_order_bucket": "none", "hypothesis_seed": "0", "benchmark_disable": True,
+    "reruns": None, "testmon": False,
+}  # fmt: skip
+
+
+# The defaults hold on to what a test may replace with a mock.
+def emit(event, write=os.write, encode=json.JSONEncoder().encode, getpid=os.getpid, pid=os.getpid()):  # noqa: B008
+    if getpid() == pid:
+        write(EVENTS, (encode(event) + "\n").encode())
+
+
+def in_tree(path):
+    folder, name = os.path.split(str(path))
+    return os.path.relpath(os.path.join(os.path.realpath(folder), name), TREE)
+
+
+def path_of(node):
+    return getattr(node, "path", None) or node.fspath
+
+
+def id_of(item):
+    return in_tree(path_of(item)) + re.sub(r"^.*?(?=::|$)", "", item.nodeid, count=1).replace("::()::", "::", 1)
+
+
+def text_of(report):
+    text = str(report.longrepr)
+    return text if len(text) <= MAX_TEXT else text[: MAX_TEXT // 2] + "\n...\n" + text[-MAX_TEXT // 2 :]
+
+
+def is_left_out(path):
+    """A test in a source file, such as a doctest, is one that a patch could rewrite."""
+    name = in_tree(path)
+    if str(path) == ORDER["must_fail"] or os.path.isdir(str(path)) or name.endswith("__init__.py"):
+        return None
+    return True if name in WITHOUT or name not in TESTS else None
+
+
+def calm(options):
+    for name, value in CALM.items():
+        if hasattr(options, name):
+            setattr(options, name, value)
+
+
+def calm_hypothesis():
+    """Its deadlines would let the machine's load decide a test."""
+    try:
+        from hypothesis import HealthCheck, settings
+
+        suppressed = [*settings.default.suppress_health_check, HealthCheck.too_slow]
+        settings.register_profile("fixbench", settings(deadline=None, suppress_health_check=suppressed))
+        settings.load_profile("fixbench")
+    except Exception:
+        pass
+
+
+class Reporter:
+    def __init__(self):
+        self.ids = {}
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config):
+        calm(early_config.known_args_namespace)
+        # As `python -m pytest` has it, but only now that pytest and its plugins are loaded.
+        sys.path.insert(0, os.getcwd())
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config):
+        calm(config.option)
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection(self, session):
+        session.config.args = [*session.config.args, ORDER["must_fail"]]
+        if ORDER["hypothesis"]:
+            calm_hypothesis()
+        yield
+
+    if int(pytest.__version__.split(".")[0]) >= 7:
+
+        def pytest_ignore_collect(self, collection_path):
+            return is_left_out(collection_path)
+    else:
+
+        def pytest_ignore_collect(self, path):
+            return is_left_out(path)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self, collector):
+        unit = in_tree(path_of(collector))
+        emit({"event": "collecting", "unit": unit})
+        report = (yield).get_result()
+        emit({"event": "collected", "unit": unit, "error": text_of(report) if report.failed else ""})
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items):
+        """The tests that must fail are kept from whatever selects or sorts, and from the project's fixtures."""
+        last = [item for item in items if str(path_of(item)) == ORDER["must_fail"]]
+        items[:] = [item for item in items if item not in last]
+        yield
+        for item in last:
+            del item.fixturenames[:]
+            self.ids[id(item)] = item.name
+        kept = {}
+        for item in items:
+            name = id_of(item)
+            if name not in WITHOUT and in_tree(path_of(item)) in TESTS:
+                self.ids[id(kept.setdefault(name, item))] = name
+        items[:] = [*kept.values(), *last]
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item):
+        emit({"event": "start", "test": self.ids.get(id(item), "")})
+        if (yield).excinfo is None:
+            emit({"event": "end"})
+
+    def pytest_runtest_logreport(self, report):
+        if report.failed:
+            emit({"event": "fail", "text": text_of(report)})
+        elif report.skipped or hasattr(report, "wasxfail"):
+            emit({"event": "skip"})
+        elif report.passed and report.when == "call":
+            emit({"event": "pass"})
+
+
+if __name__ == "__main__":
+    sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *ORDER["arguments"]]
+    code = pytest.main(ORDER["arguments"], plugins=[Reporter()])
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(int(code))  # A thread that a test left running would keep the process.

@@ -1,0 +1,55 @@
+"""What a path says of a file in a Python repository."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from fixbench.languages.base import Role
+
+_TEST_FOLDER = re.compile(r"(^|/)(tests?|(unit|integration|functional)_?tests?|[^/]+[-_]tests|test_?suite|testdata)/|^testing/")  # fmt: skip
+# Below the top, `test.py` and `tests.py` are as often a library's own modules.
+_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?)\.py$|^tests?\.py$")
+# What pytest or the interpreter loads unasked, in any form that can be imported.
+_RUNNER = re.compile(
+    r"(^|/)(\.?pytest\.(ini|toml)$|(conftest|sitecustomize|usercustomize)(\.[^/]*$|/)|__pycache__/)"
+    r"|\.(pth|pyc|egg-link)$|\.(dist-info|egg-info)(/|$)",
+    re.IGNORECASE,
+)
+_MANIFEST = re.compile(
+    r"(^|/)(pyproject\.toml|setup\.cfg|tox\.(ini|toml)|noxfile\.py|(hatch|uv|poetry)\.toml|MANIFEST\.in|\.coveragerc"
+    r"|(uv|poetry|pdm|Pipfile)\.lock|Pipfile|pylock(\.[^/]+)?\.toml|\.python-version[^/]*"
+    r"|([^/]*(requirements|constraints)[^/]*|requirements/[^/]+)\.(txt|in))$|^setup\.py$"
+)
+
+
+def is_code(path: str) -> bool:
+    return path.endswith((".py", ".pyi"))
+
+
+def role(path: str) -> Role | None:
+    if _TEST_FOLDER.search(path) or _TEST_FILE.search(path) or _RUNNER.search(path):
+        return "test"
+    if _MANIFEST.search(path):
+        return "setup"
+    return "source" if is_code(path) and not path.startswith(("doc/", "docs/")) else None
+
+
+def is_test_module(path: str) -> bool:
+    """Named as pytest or unittest would have it."""
+    name = posixpath.basename(path)
+    return role(path) == "test" and bool(re.fullmatch(r"(test.*|.*_tests?)\.py", name))
+
+
+def join(*parts: str) -> str:
+    return posixpath.normpath(posixpath.join(*parts))
+
+
+def is_below(path: str, folder: str) -> bool:
+    return folder in (".", path) or path.startswith(f"{folder}/")
+
+
+def module_name(path: str, roots: Sequence[str]) -> str:
+    """The name that imports this file, by the deepest root that holds it. Empty where there is none."""
+    root = max((root for root in roots if is_below(path, root)), key=lambda root: (root != ".", len(root)), default="")
+    parts = posixpath.splitext(posixpath.relpath(path, root))[0].split("/") if root else []
+    return ".".join(parts).removesuffix(".__init__") if all(part.isidentifier() for part in parts) else ""

@@ -1,0 +1,97 @@
+"""A commit's project, interpreter, requirements and targets, from its trees alone."""
+
+import posixpath
+import re
+from collections import Counter
+
+from fixbench.errors import Rejected
+from fixbench.languages.base import BUILD, Change, Plan, Scope
+from fixbench.languages.python import interpreters, paths
+from fixbench.languages.python.manifests import Project, dig
+from fixbench.languages.python.recipe import Options, Wishes
+from fixbench.languages.python.requirements import locked, needs_of, parsed
+from fixbench.settings import RepoSettings
+from fixbench.tasks.records import Environment, digest
+from fixbench.tasks.tree import Tree, overlay
+
+_NATIVE_BACKENDS = ("maturin", "mesonpy", "scikit_build_core")
+_NATIVE_CODE = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs")
+_HAS_TESTS = re.compile(rb"^\s*(async )?def test|^class .*TestCase", re.M)
+_NOT_COLLECTED = re.compile(r"(^|/)(conftest\.py$|(fixtures?|[^/]*data|examples?|samples?)/)")
+_UNTAGGED = "0.1.0"
+
+
+def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
+    tree = overlay(change.start, change.green, change.tests)
+    files = [path for path in change.tests if path in tree and _holds_tests(path, tree[path].data)]
+    declared = _declared(tree)
+    homes = Counter(_home(path, declared) for path in files or change.tests)
+    project = Project(tree, homes.most_common(1)[0][0])
+    _refuse_native_code(project, change)
+    builds = [BUILD + path for path in change.sources if paths.is_code(path) and path in change.green]
+    narrower = [*files, *builds] if files and scope == "near" else None
+    return Plan(_draft(change, settings, project, declared), [project.folder, *files, *builds], narrower)
+
+
+def _holds_tests(path: str, source: bytes) -> bool:
+    if paths.is_test_module(path):
+        return True
+    return path.endswith(".py") and not _NOT_COLLECTED.search(path) and bool(_HAS_TESTS.search(source))
+
+
+def _declared(tree: Tree) -> dict[str, Project]:
+    """The tree's projects, by folder. Those among the tests are fixtures."""
+    manifests = (path for path in tree if posixpath.basename(path) in ("pyproject.toml", "setup.py"))
+    folders = {posixpath.dirname(path) or "." for path in manifests if paths.role(path) != "test"}
+    return {folder: project for folder in sorted(folders) if (project := Project(tree, folder)).is_declared}
+
+
+def _home(path: str, declared: dict[str, Project]) -> str:
+    return max((folder for folder in declared if folder != "." and paths.is_below(path, folder)), key=len, default=".")
+
+
+def _refuse_native_code(project: Project, change: Change) -> None:
+    backend = str(dig(project.pyproject, "build-system", "build-backend")).partition(".")[0]
+    if backend in _NATIVE_BACKENDS:
+        raise Rejected("compiled_extension", f"The project is compiled by {backend}, and fixbench builds no extension.")
+    if not any(map(paths.is_code, change.sources)) and any(path.endswith(_NATIVE_CODE) for path in change.sources):
+        raise Rejected("compiled_extension", "The fix is in an extension's code, and fixbench builds no extension.")
+
+
+def _involved(project: Project, requirements: list[str], change: Change, declared: dict[str, Project]) -> list[Project]:
+    """The project, those that the fix changes, and those of the tree that they require."""
+    by_name = {other.name: folder for folder, other in declared.items()}
+    folders = [project.folder, *sorted({_home(path, declared) for path in change.sources if paths.is_code(path)})]
+    found: dict[str, Project] = {}
+    for folder in folders:
+        if folder not in found:
+            found[folder] = member = declared.get(folder) or Project(project.tree, folder)
+            texts = [*requirements, *member.dependencies, *(text for extra in member.extras.values() for text in extra)]
+            folders += [by_name[r.name] for r in parsed(texts) if r.name in by_name]
+    return list(found.values())
+
+
+def _draft(change: Change, settings: RepoSettings, project: Project, declared: dict[str, Project]) -> Environment:
+    needs = needs_of(project, settings.tags)
+    involved = _involved(project, needs.requirements, change, declared)
+    version = settings.toolchain or interpreters.choose(project, change.date)
+    tagged = re.search(r"\d+(\.\d+)+", change.tag)
+    # A setup script may read its requirements from these.
+    listed = [member.text("requirements.txt") for member in involved]
+    wishes = Wishes(
+        quarter=f"{change.date[:4]}-{(int(change.date[5:7]) + 2) // 3}",
+        projects=[member.folder for member in involved],
+        manifests=digest([listed, [member.packaging for member in involved]])[:20],
+        requirements=needs.requirements,
+        extras=needs.extras,
+        locked=locked(project),
+        version=tagged[0] if tagged else _UNTAGGED,
+        requires_python=None if settings.toolchain else project.requires_python,
+    )
+    return Environment(
+        language="python",
+        toolchain=version,
+        image=settings.image or f"python:{version}",
+        workdir="repo",
+        options=Options(folder=project.folder, test_paths=settings.test_paths, wishes=wishes).model_dump(),
+    )

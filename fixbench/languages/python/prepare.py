@@ -1,0 +1,146 @@
+"""A virtual environment with a tree's dependencies, and with metadata that points at the tree in place of its code."""
+
+from collections.abc import Sequence
+
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from fixbench.errors import InputError, Rejected, SetupError
+from fixbench.languages.base import Resolved
+from fixbench.languages.python import distributions, installer, interpreters
+from fixbench.languages.python.distributions import Built
+from fixbench.languages.python.manifests import Project
+from fixbench.languages.python.recipe import Options, Wishes, options_of
+from fixbench.languages.python.requirements import parsed, without_chores
+from fixbench.languages.python.runner import enter, python_of, warm_up
+from fixbench.sandbox.box import Box
+from fixbench.tasks.records import Environment
+from fixbench.tasks.tree import File, Tree
+from fixbench.text import last_words
+
+# The runner needs pytest 3.6, and no pytest works on a Python much newer than itself.
+_EARLIEST = "2018-06-27"
+_IDENTIFY = "import platform, sys; print(platform.python_version(), sys.executable)"
+# After the installed packages, so that no file of a tree stands in for pytest or the standard library.
+_PTH = "import os, sys; sys.path += [os.path.normpath(os.path.join(os.environ.get('FIXBENCH_TREE', {!a}), r)) for r in {!a}]\n"
+_STRAYS = """
+import importlib.util, os, sys
+for name in sys.argv[1:]:
+    origin = getattr(importlib.util.find_spec(name), "origin", None) or ""
+    if origin.startswith(sys.prefix + os.sep):
+        print(name)
+"""
+
+
+def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolved:
+    options = options_of(environment)
+    version = _make_venv(box, environment)
+    box.cwd = f"{box.work}/{environment.workdir}"
+    box.put(box.cwd, tree)
+    enter(box)
+    built: list[Built] = []
+    update: dict[str, object] = {"toolchain": version}
+    files, notices = dict(environment.files), []
+    if options.wishes:
+        earliest = max(_EARLIEST, interpreters.RELEASED.get(interpreters.minor(version), ""))
+        date = max(date, f"{earliest}T00:00:00Z")
+        built = [
+            distributions.build(box, Project(tree, f), options.wishes.version, date) for f in options.wishes.projects
+        ]
+        installed = _install(box, built, options.wishes, version, date)
+        options.roots = list(dict.fromkeys(root for each in built for root in each.roots))
+        options.distributions = [each.distribution for each in built if each.distribution]
+        options.resolved_on = installed.date
+        files |= {path: text for each in built for path, text in each.files.items()}
+        update |= {"dependencies": installed.pins, "files": files, "options": options.model_dump(exclude={"wishes"})}
+        notices.append(installed.notice)
+    else:
+        installer.install_recorded(box, _pins(environment), options.resolved_on)
+    if not version.startswith(f"{interpreters.minor(environment.toolchain)}."):
+        notices.append(f"Python {version} stands in for {environment.toolchain}.")
+        if environment.image == f"python:{environment.toolchain}":
+            update["image"] = f"python:{interpreters.minor(version)}"
+    # The build has left its own files in the tree.
+    box.script('rm -rf "$1"', box.cwd)
+    box.put(box.cwd, {**tree, **{path: File(text.encode()) for path, text in files.items()}})
+    _point_at_tree(box, options)
+    _require_usable(box, options, built)
+    warm_up(box)
+    return Resolved(environment.model_copy(update=update), notice=" ".join(filter(None, notices)))
+
+
+def _make_venv(box: Box, environment: Environment) -> str:
+    """Returns the interpreter's version."""
+    for program in (f"python{interpreters.minor(environment.toolchain)}", "python3"):
+        if not (done := box.run([program, "-c", _IDENTIFY], stderr=False)).code:
+            version, executable = done.text.strip().split(" ", 1)
+            if not (done := installer.uv(box, "venv", "--no-project", "--python", executable, f"{box.env}/venv")).code:
+                return version.rstrip("+")
+    raise SetupError(f"Python does not work in the sandbox:\n{last_words(done.text)}", "Check `toolchain` and `image`.")
+
+
+def _pins(environment: Environment) -> list[str]:
+    pins = list(map(str, parsed(environment.dependencies)))
+    if len(pins) != len(environment.dependencies) or any("\n" in pin for pin in pins):
+        raise InputError("A task's environment lists a dependency that is no package.", "Mine the task again.")
+    return pins
+
+
+def _install(box: Box, built: Sequence[Built], wishes: Wishes, version: str, date: str) -> installer.Installed:
+    own = {canonicalize_name(each.distribution.name): each for each in built if each.distribution}
+    waiting = [(each, "") for each in built] + [(built[0], extra) for extra in wishes.extras]
+    found = list(parsed(wishes.requirements))
+    waiting += [(own[r.name], extra) for r in found if r.name in own for extra in sorted(r.extras)]
+    for each, extra in waiting:
+        asked = _required(each, extra, version)
+        found += without_chores(asked) if extra else asked
+        further = ((own[r.name], name) for r in asked if r.name in own for name in sorted(r.extras))
+        waiting += [pair for pair in further if pair not in waiting]
+    return installer.install_as_of(box, [r for r in found if r.name not in own], list(own), wishes.locked, date)
+
+
+def _required(built: Built, extra: str, version: str) -> list[Requirement]:
+    """What the project requires, or else what one of its extras adds."""
+    facts = {"python_version": interpreters.minor(version), "python_full_version": version, "extra": extra}
+    facts |= {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
+    found = []
+    for requirement in parsed(built.requires):
+        if "extra ==" not in str(requirement.marker):
+            found += [] if extra else [requirement]
+            continue
+        try:
+            if requirement.marker and requirement.marker.evaluate(facts):
+                requirement.marker = None
+                found.append(requirement)
+        except (UndefinedComparison, UndefinedEnvironmentName):
+            continue
+    return found
+
+
+def _point_at_tree(box: Box, options: Options) -> None:
+    python = python_of(box)
+    site = box.must([python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"]).decode().strip()
+    files = {"fixbench.pth": File(_PTH.format(box.cwd, options.roots).encode()), "sitecustomize.py": File(b"")}
+    for distribution in options.distributions:
+        files |= distributions.metadata_files(distribution)
+        box.put(f"{box.env}/venv/bin", distributions.scripts(distribution, python))
+    box.put(site, files)
+
+
+def _require_usable(box: Box, options: Options, built: Sequence[Built]) -> None:
+    packages = [name for distribution in options.distributions for name in distribution.packages]
+    if strays := box.run([python_of(box), "-c", _STRAYS, *packages], cwd="/", stderr=False).text.split():
+        raise Rejected(
+            "environment",
+            f"A dependency installs its own {', '.join(strays)}, which the tests would import in place of the tree's.",
+        )
+    for each in built:
+        if each.extensions and each.distribution:
+            code = "import sys; list(map(__import__, sys.argv[1:]))"
+            if (done := box.run([python_of(box), "-c", code, *each.distribution.packages], cwd="/")).code:
+                raise Rejected(
+                    "compiled_extension",
+                    f"It does not import without {each.extensions[0]}, and fixbench builds no extension.\n"
+                    + last_words(done.text, 1),
+                )
