@@ -1,5 +1,6 @@
 """Task + patch -> verdict."""
 
+from fixbench.errors import InputError
 from fixbench.grading.bench import Bench
 from fixbench.languages import by_name
 from fixbench.languages.base import SuiteRun
@@ -40,6 +41,17 @@ def with_hidden_tests(mirror: Mirror, task: Task, start: Tree, tree: Tree) -> Tr
 
 def grade(bench: Bench, task: Task, patch: str, *, even_unchanged: bool = False) -> Verdict:
     """Grade in a fresh sandbox. A fault of the engine raises, and so never becomes a verdict."""
+    if task.is_review:
+        raise InputError(f"{task.instance_id} asks for a review, not a patch.", "Use `fixbench evaluate --arm review`.")
+    verdict = _tested(bench, task, patch, even_unchanged)
+    if task.expected == "patch":
+        return verdict
+    # No patch resolves a `no_change` task. The tests say only what else an edit broke.
+    cause = "false_modification" if patch.strip() else "unearned_abstention"
+    return verdict.model_copy(update={"status": "unresolved", "cause": cause})
+
+
+def _tested(bench: Bench, task: Task, patch: str, even_unchanged: bool) -> Verdict:
     mirror = bench.mirror(task)
     start = mirror.starting_tree(task)
     try:

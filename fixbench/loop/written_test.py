@@ -31,6 +31,8 @@ class Trial(Record):
     """Why it does not build."""
     failures: str = ""
     ran: int = 0
+    passed: list[str] = []
+    failed: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def try_test(bench: Bench, task: Task, patch: str, path: str, source: str, owner
             errors=errors(workspace, tree, run.diagnostics),
             failures=failures(workspace, run, failed),
             ran=len(own - run.with_status("skip")),
+            passed=sorted(own & run.with_status("pass")),
+            failed=sorted(failed),
         )
 
 

@@ -14,7 +14,12 @@ FORMAT_VERSION = 1
 
 FailureKind = Literal["assertion", "compile"]
 Expected = Literal["patch", "no_change", "approve", "block"]
-FLAGS = ("needs_new_symbols", "statement_leaks_fix", "vague_statement", "unstable_tests", "loop_tests_muted")
+DerivedAs = Literal["", "already-fixed", "as-intended", "review", "rules"]
+REVIEWED: tuple[Expected, ...] = ("approve", "block")
+NO_RULE = "none"
+FLAGS = (
+    "needs_new_symbols", "statement_leaks_fix", "vague_statement", "unstable_tests", "loop_tests_muted", "diff_has_tell",
+)  # fmt: skip
 
 
 def is_inside(path: str) -> bool:
@@ -119,6 +124,17 @@ class Task(Record):
     PASS_TO_PASS: TestIds
     expected: Expected = "patch"
     derived_from: str = ""
+    derived_as: DerivedAs = ""
+    pinning_tests: list[str] = []
+    """In a `no_change` task, the tests that the fix turned green, which hold today's behaviour in place."""
+    overruled_tests: list[str] = []
+    """In an as-intended task, the old tests that the report is made from."""
+    reproduction_file: TreePath | Literal[""] = ""
+    """In a `no_change` task, the test file that `gold` runs."""
+    planted_lines: list[str] = []
+    """In a review task, where the bug is, as `PATH:LINE` after `patch`, which is the change under review."""
+    rule_id: str = ""
+    """In a review task, the rule that the change breaks."""
     failure_kind: FailureKind
     source_files: list[TreePath]
     source_chars: int
@@ -134,6 +150,10 @@ class Task(Record):
     muted_tests: list[str] = []
     muted_targets: list[str] = []
     environment: Annotated[Environment, BeforeValidator(_decoded)]
+
+    @property
+    def is_review(self) -> bool:
+        return self.expected in REVIEWED
 
     @property
     def hash(self) -> str:

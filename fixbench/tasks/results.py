@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from fixbench.tasks.records import FORMAT_VERSION, Expected, Name, Record
+from fixbench.tasks.records import FORMAT_VERSION, DerivedAs, Expected, Name, Record
 from fixbench.version import __version__
 
 Status = Literal["resolved", "unresolved", "error"]
@@ -19,7 +19,22 @@ Cause = Literal[
     "timeout",
     "resource_limit",
     "tampered",
+    "false_modification",
+    "unearned_abstention",
+    "wrong_abstention",
+    "needs_human",
+    "no_decision",
+    "missed",
+    "not_located",
+    "false_block",
+    "too_many_findings",
+    "wrong_rule",
+    "no_evidence",
 ]
+Decision = Literal["patch", "already_resolved", "no_change_required", "needs_human", "approve", "block"]
+ABSTENTIONS: tuple[Decision, ...] = ("already_resolved", "no_change_required")
+Severity = Literal["low", "medium", "high", "critical"]
+Nearness = Literal["located", "near", "noise"]
 FinishReason = Literal["stop", "length", "context_overflow", "refusal"]
 FeedbackKind = Literal["applier", "compiler", "tests", "written_test"]
 
@@ -92,6 +107,44 @@ class WrittenTest(Record):
     tokens: Tokens = Tokens()
 
 
+class Evidence(Record):
+    """The reproduction that a model sent before it decided: the last that ran, or else the last."""
+
+    path: str
+    source: str
+    outcome: Literal["passed", "failed", "does_not_build", "no_test"]
+    tells_apart: bool = False
+    """The real fix changes what it does, in the direction that the report describes."""
+    tokens: Tokens = Tokens()
+    """Of all the replies that sent one."""
+
+    @property
+    def ran(self) -> bool:
+        return self.outcome in ("passed", "failed")
+
+
+class Mark(Record):
+    """How one finding of a review was scored."""
+
+    file: str
+    line: int
+    severity: Severity
+    nearness: Nearness
+    quoted: bool
+    """Its evidence is in the diff."""
+
+
+class Review(Record):
+    """A review reply, scored. One that breaks the schema has a `problem`, and nothing else."""
+
+    problem: str = ""
+    rule_id: str = ""
+    findings: list[Mark] = []
+    right_decision: bool = False
+    right_rule: bool = False
+    real_evidence: bool = False
+
+
 class Result(Record):
     """One row of `results.jsonl`. Of several rows for one attempt, the last stands."""
 
@@ -110,6 +163,10 @@ class Result(Record):
     """None when no price was given."""
     rounds: list[Round] = []
     written_test: WrittenTest | None = None
+    decision: Decision | None = None
+    """None where none was asked for, or none was given."""
+    evidence: Evidence | None = None
+    review: Review | None = None
     stopped_at_round: int | None = None
     """In a rescored run, the round whose feedback now differs, so that the later replies were left out."""
 
@@ -123,6 +180,8 @@ class TaskSummary(Record):
     language: str
     created_at: str
     expected: Expected = "patch"
+    derived_as: DerivedAs = ""
+    rule_id: str = ""
     failure_kind: str
     source_chars: int
     new_symbols: list[str] = []
