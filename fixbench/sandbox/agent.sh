@@ -4,14 +4,21 @@
 #   out: the command's output, "MARK exit CODE" when it ends by itself, and "MARK end EVENTS" once nothing runs
 #
 # When its input closes, as it does when fixbench dies, it kills everything and leaves.
+# Its arguments are the folders whose free space it reports, the first of them its scratch folder.
 work=$1
 set -m
 exec 2>/dev/null
 
 sweep() {
     # Only the first process of a namespace of its own may kill all others. It is also safe from them.
-    if [ $$ = 1 ]; then kill -9 -1; elif [ -n "$job" ]; then kill -9 -- "-$job"; fi
-    wait
+    if [ $$ = 1 ]; then
+        kill -9 -1
+        wait
+        while kill -9 -1; do sleep 0.01; done
+    elif [ -n "$job" ]; then
+        kill -9 -- "-$job"
+        wait
+    fi
     job=
 }
 
@@ -25,9 +32,6 @@ counter() {
 events() {
     counter oom_kill memory memory.events || counter oom_kill memory memory/memory.oom_control
     counter max processes pids.events || counter max processes pids/pids.events
-    for free in $(stat -f -c %a "$work" /tmp); do
-        if [ "$free" -lt 256 ]; then printf ' disk=1'; fi
-    done
 }
 
 while LC_ALL=C read -r mark size command; do
@@ -39,7 +43,10 @@ while LC_ALL=C read -r mark size command; do
     fi
     {
         set +m
-        (eval "$command") 2>&1 <"$input"
+        # Outlive a signal that the command sends to its whole group.
+        trap : HUP INT QUIT TERM USR1 USR2
+        # When memory runs out, the kernel is to kill the command, and not the agent.
+        ({ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; eval "$command") 2>&1 <"$input"
         echo "$mark exit $?"
     } </dev/null &
     job=$!
@@ -47,6 +54,7 @@ while LC_ALL=C read -r mark size command; do
     sweep
     printf '%s end' "$mark"
     if [ $$ = 1 ]; then events; fi
+    stat -f --printf ' free=%S,%a,%b,%d,%c' "$@"
     echo
 done
 sweep

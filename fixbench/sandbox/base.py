@@ -7,8 +7,27 @@ from pathlib import Path
 from typing import Protocol
 
 from fixbench.sandbox.box import Box
+from fixbench.settings import Limits
 
 ENV, WORK = "/fixbench/env", "/fixbench/work"
+_PREPARE_FACTOR = 4
+
+
+def for_preparing(limits: Limits) -> Limits:
+    """Compiling every dependency takes more than a test does, but a stranger's commands must still be bounded."""
+    usual = Limits()
+    names = ("memory_mb", "disk_mb", "processes", "output_mb")
+    return Limits(**{name: _PREPARE_FACTOR * max(getattr(limits, name), getattr(usual, name)) for name in names})
+
+
+def for_running(limits: Limits) -> Limits:
+    """Scratch space is memory. If files could take all of it, the kernel would kill the agent, and no cause be known."""
+    return limits.model_copy(update={"disk_mb": max(1, min(limits.disk_mb, limits.memory_mb // 2))})
+
+
+def scratch_mb(limits: Limits) -> dict[str, int]:
+    """The folders that a box can write, and their sizes."""
+    return {WORK: limits.disk_mb, "/tmp": max(1, limits.disk_mb // 2), "/dev/shm": max(1, limits.disk_mb // 16)}
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ A command costs a few milliseconds this way, against about 90 for `docker exec`,
 the same pipe, which works with remote engines, read-only roots and memory file systems alike.
 """
 
+import math
 import queue
 import re
 import secrets
@@ -13,9 +14,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from fixbench.errors import InfrastructureError
+from fixbench.errors import FetchError, InfrastructureError
 from fixbench.tasks.tree import Tree, archive
 from fixbench.text import last_words
 
@@ -24,10 +25,33 @@ _COUNTED: tuple[Limit, ...] = ("memory", "processes")
 _WATCH_SECONDS = 0.1
 _SWEEP_SECONDS = 60
 _RETRY = "Run the same command again; finished work is kept."
+_FULL_BYTES = 2**20
+_FULL_FILES = 16
+# A tool that ran out of space removes its temporary files, so by the time we look there is a little again.
+_NEARLY_FULL_BYTES = 2**30
+_NO_SPACE = re.compile(rb"no space left on device|disk quota exceeded", re.IGNORECASE)
 
 
-def agent_command(work: str) -> list[str]:
-    return ["bash", "-c", files(__package__).joinpath("agent.sh").read_text(), "fixbench-agent", work]
+class LimitMet(InfrastructureError):
+    """A command of our own met one of the box's limits. Where a patch filled the box, that is the patch's result."""
+
+    def __init__(self, limit: Limit) -> None:
+        super().__init__(f"The sandbox met its {limit} limit.", "Raise it under [limits] in fixbench.toml.")
+        self.limit = limit
+        self.args = (limit,)
+
+
+def agent_command(work: str, *folders: str) -> list[str]:
+    """The agent reports the free space of `work` and of the other `folders`."""
+    return [
+        "bash",
+        "--norc",
+        "-c",
+        files(__package__).joinpath("agent.sh").read_text(),
+        "fixbench-agent",
+        work,
+        *folders,
+    ]
 
 
 @dataclass(frozen=True)
@@ -54,10 +78,19 @@ class Completed:
         return self.output.decode(errors="replace")
 
 
+class _Disk(NamedTuple):
+    block_size: int
+    free_blocks: int
+    blocks: int
+    free_files: int
+    files: int
+
+
 class Box:
     """`env` is what prepare built, read-only in a run. `work` is scratch, and is never kept."""
 
-    def __init__(self, channel: Channel, *, env: str, work: str, tmp: str, output_mb: int) -> None:
+    def __init__(self, channel: Channel, *, env: str, work: str, tmp: str, output_mb: int, bounded: bool) -> None:
+        """In a `bounded` box, running out of room is a command's result. In another, it is the machine's fault."""
         self.env, self.work, self.tmp, self.home = env, work, tmp, f"{work}/home"
         self.cwd = work
         self.variables = {"HOME": self.home, "TMPDIR": tmp, "LANG": "C.UTF-8", "TZ": "UTC"}
@@ -65,12 +98,19 @@ class Box:
         """Folders that come before the toolchain's on PATH."""
         self.timeout = 600.0
         """For a command that names none."""
-        self._channel = channel
+        self.crowded = False
+        """Over half of its scratch space is taken."""
+        self._channel, self._bounded = channel, bounded
         self._max_output = output_mb * 2**20
         self._events: dict[str, int] = {}
         self._chunks: queue.Queue[bytes] = queue.Queue(maxsize=256)
         self._closed = threading.Event()
-        threading.Thread(target=self._pump, daemon=True).start()
+        self._reader = threading.Thread(target=self._pump, daemon=True)
+        self._reader.start()
+
+    @property
+    def alive(self) -> bool:
+        return self._reader.is_alive() and not self._closed.is_set()
 
     def run(
         self,
@@ -86,19 +126,26 @@ class Box:
         assignments = [f"{name}={value}" for name, value in {**self.variables, **(variables or {})}.items()]
         command = f"cd {_quote(cwd or self.cwd)} && export {' '.join(map(_quote, assignments))}"
         command += f' && PATH={_quote("".join(f"{folder}:" for folder in self.path))}"$PATH"'
-        command += f" && exec {' '.join(map(_quote, argv))}{'' if stderr else ' 2>/dev/null'}"
+        command += f" && exec -- {' '.join(map(_quote, argv))}{'' if stderr else ' 2>/dev/null'}"
         mark = secrets.token_hex(12).encode()
         self._send(b"%s %d %s\n" % (mark, len(stdin), command.encode(errors="surrogateescape")) + stdin)
         output, stopped_by = self._until_exit(mark, timeout or self.timeout)
         self._send(b"\n")
-        limit = self._limit_met(self._until_swept(mark, output)) or stopped_by
+        report = self._until_swept(mark, output)
         exit_line = re.search(mark + rb" exit (\d+)\n", output)
-        body = bytes(output[: output.index(mark)][: self._max_output])
+        length = output.index(mark)
+        body = bytes(output[: min(length, self._max_output)])
+        exhausted = self._counted(report) or self._full(report, body)
+        if not self._bounded and (lacking := exhausted or stopped_by) in ("disk", *_COUNTED):
+            raise _out_of(lacking)
+        limit = exhausted or stopped_by or ("output" if length > self._max_output else None)
         return Completed(int(exit_line[1]) if exit_line and not stopped_by else 137, body, limit)
 
     def must(self, argv: Sequence[str], *, cwd: str | None = None, stdin: bytes = b"") -> bytes:
         """Run a command of our own, whose failure can only be the sandbox's."""
         done = self.run(argv, cwd=cwd, stdin=stdin)
+        if done.code and done.limit in ("disk", *_COUNTED):
+            raise LimitMet(done.limit)
         if done.code:
             raise InfrastructureError(
                 f"`{argv[0]}` failed in the sandbox: {done.limit or last_words(done.text)}", _RETRY
@@ -113,8 +160,9 @@ class Box:
         self.script('mkdir -p "$1"; tar -xf - --no-same-owner -C "$1"', folder, stdin=archive(tree))
 
     def read(self, path: str) -> bytes | None:
-        done = self.run(["cat", path], stderr=False)
-        return None if done.code else done.output
+        """A file's bytes. None if it is missing, or over the output limit."""
+        done = self.run(["cat", "--", path], stderr=False)
+        return None if done.code or done.limit == "output" else done.output
 
     def close(self) -> None:
         """End the sandbox and all in it. Another thread may call this to stop a command."""
@@ -181,18 +229,34 @@ class Box:
                 raise self._died(output)
         return bytes(end[1])
 
-    def _limit_met(self, report: bytes) -> Limit | None:
+    def _counted(self, report: bytes) -> Limit | None:
         """The kernel's counters say what it refused or killed while the command ran."""
         before = self._events
         self._events = {name.decode(): int(count) for name, count in re.findall(rb"(\w+)=(\d+)", report)}
-        if "disk" in self._events:
-            return "disk"
         return next((name for name in _COUNTED if self._events.get(name, 0) > before.get(name, 0)), None)
+
+    def _full(self, report: bytes, output: bytes) -> Limit | None:
+        found = re.findall(rb"free=(\d+),(\d+),(\d+),(\d+),(\d+)", report)
+        disks = [_Disk(*map(int, numbers)) for numbers in found]
+        self.crowded = self._bounded and any(2 * disk.free_blocks < disk.blocks for disk in disks)
+        free = min((disk.free_blocks * disk.block_size for disk in disks), default=math.inf)
+        # Some file systems do not count files, and report none in all.
+        if free < _FULL_BYTES or any(disk.files and disk.free_files < _FULL_FILES for disk in disks):
+            return "disk"
+        return "disk" if not self._bounded and free < _NEARLY_FULL_BYTES and _NO_SPACE.search(output) else None
 
     def _died(self, output: bytes | bytearray) -> InfrastructureError:
         self.close()
         words = last_words(bytes(output[-400:]).decode(errors="replace"), 2)
         return InfrastructureError(f"The sandbox ended while in use. {words}".strip(), _RETRY)
+
+
+def _out_of(lacking: Limit) -> InfrastructureError:
+    if lacking == "disk":
+        return FetchError(
+            "The disk is full.", "Free some space (see `fixbench clean`), and run the same command again."
+        )
+    return FetchError(f"Preparing an environment met its {lacking} limit.", "Raise it under [limits] in fixbench.toml.")
 
 
 def _quote(word: str) -> str:

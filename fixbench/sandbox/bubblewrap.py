@@ -2,16 +2,18 @@
 
 import json
 import os
+import platform
+import re
 import shutil
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 from fixbench.errors import SetupError
-from fixbench.sandbox.base import ENV, WORK, Layer
+from fixbench.sandbox.base import ENV, WORK, Layer, for_preparing, scratch_mb
 from fixbench.sandbox.box import Box, Limit, agent_command
 from fixbench.sandbox.folders import FolderSandbox, spawn
-from fixbench.settings import Settings
+from fixbench.settings import Limits, Settings
 from fixbench.tasks.files import write_file
 from fixbench.text import last_words
 
@@ -22,6 +24,9 @@ _SYSTEM = [
     *("/usr/include", "/usr/share", "/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/certs", "/etc/pki/tls/certs"),
     *("/etc/pki/ca-trust", "/etc/protocols", "/etc/services", "/etc/mime.types", "/etc/os-release"),
 ]
+# The kernel's own bound on processes. Twice the limit, so that the watch sees the limit passed and can name it.
+_BOUNDED = 'ulimit -u "$0"; exec "$@"'
+_KB_PER_FILE = 1
 _OWN_FILES = {
     "passwd": f"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::{WORK}/home:/bin/sh\n",
     "group": "root:x:0:\nnogroup:x:65534:\n",
@@ -37,36 +42,50 @@ class BubblewrapSandbox(FolderSandbox):
         program = shutil.which("bwrap")
         if program is None:
             raise SetupError("bubblewrap is not installed.", "Install the `bubblewrap` package (Linux only).")
-        self._program = program
-        trial = [program, *_ISOLATION, "--ro-bind", "/", "/", "--proc", "/proc", "true"]
-        if (done := subprocess.run(trial, capture_output=True, text=True, check=False)).returncode:
+        self._command = [program, *_ISOLATION]
+        if (done := self._trial()).returncode:
             raise SetupError(f"bubblewrap cannot start: {last_words(done.stderr)}", "Allow user namespaces for it.")
-        self._sizes_tmpfs = b"--size" in subprocess.run([program, "--help"], capture_output=True, check=False).stdout
+        # In a namespace of its own, code could mount memory that no limit counts. Older releases lack both flags.
+        if not self._trial("--disable-userns").returncode:
+            self._command.append("--disable-userns")
+        self._sizes_tmpfs = not self._trial("--size", "4096", "--tmpfs", "/proc").returncode
+
+    def _trial(self, *flags: str) -> subprocess.CompletedProcess[str]:
+        command = [*self._command, "--ro-bind", "/", "/", *flags, "--proc", "/proc", "true"]
+        return subprocess.run(command, capture_output=True, text=True, check=False, start_new_session=True)
 
     def enforced(self) -> dict[str, float | None]:
         return self._limits.model_dump() | ({} if self._sizes_tmpfs else {"disk_mb": None})
 
     def _open(self, layer: Layer, *, preparing: bool) -> Box:
+        limits = for_preparing(self._limits) if preparing else self._limits
+        command = [*self._command, "--as-pid-1", "--hostname", "localhost", *(["--share-net"] if preparing else [])]
+        command += [*self._mounts(layer, limits, preparing=preparing), "--chdir", "/"]
+        agent = [*_process_bound(limits), *agent_command(WORK, "/tmp", *[ENV] * preparing)]
+        root: Path | None = None
         info, info_writer = os.pipe()
-        command = [self._program, *_ISOLATION, "--as-pid-1", "--hostname", "localhost", "--info-fd", str(info_writer)]
-        command += ["--share-net"] if preparing else []
-        command += [*self._mounts(layer, preparing=preparing), "--chdir", "/", *agent_command(WORK)]
-        first: list[Path] = []
         with os.fdopen(info, "rb") as reader:
             try:
+                command += ["--info-fd", str(info_writer), *agent]
                 path = f"{layer.toolchain}/bin:/usr/bin:/bin"
-                channel = spawn(command, path, [info_writer], lambda: None if preparing else self._over_limit(first))
+                channel = spawn(command, path, [info_writer], lambda: _over_limit(root, limits) if root else None)
             finally:
                 os.close(info_writer)
-            with suppress(ValueError):  # If bubblewrap failed, the first command says why.
-                first.append(Path(f"/proc/{json.loads(reader.read())['child-pid']}"))
-        return Box(channel, env=ENV, work=WORK, tmp="/tmp", output_mb=self._limits.output_mb)
+            told = reader.read()
+        box = Box(channel, env=ENV, work=WORK, tmp="/tmp", output_mb=limits.output_mb, bounded=not preparing)
+        # Until the agent answers, its root is still the machine's. If bubblewrap failed, this says why.
+        try:
+            box.must(["true"])
+        except BaseException:
+            box.close()
+            raise
+        root = Path(f"/proc/{json.loads(told)['child-pid']}/root")
+        return box
 
-    def _mounts(self, layer: Layer, *, preparing: bool) -> list[str]:
-        size = ["--size", str(self._limits.disk_mb * 2**20)] if self._sizes_tmpfs and not preparing else []
+    def _mounts(self, layer: Layer, limits: Limits, *, preparing: bool) -> list[str]:
         mounts = ["--proc", "/proc", "--dev", "/dev"]
-        for scratch in (WORK, "/tmp", "/dev/shm"):
-            mounts += [*size, "--tmpfs", scratch]
+        for scratch, size in scratch_mb(limits).items():
+            mounts += [*(["--size", str(size * 2**20)] if self._sizes_tmpfs else []), "--tmpfs", scratch]
         for path in map(Path, _SYSTEM):
             if path.is_symlink() and path.parent == Path("/"):
                 mounts += ["--symlink", str(path.readlink()), str(path)]
@@ -80,19 +99,43 @@ class BubblewrapSandbox(FolderSandbox):
             for name in ("/etc/resolv.conf", "/etc/hosts"):
                 mounts += ["--ro-bind-try", name, name]
         if layer.toolchain not in ("/", "/usr"):
+            _require_apart_from_home(Path(layer.toolchain))
             mounts += ["--ro-bind", layer.toolchain, layer.toolchain]
-        mounts += ["--bind" if preparing else "--ro-bind", str(self._layers / layer.id), ENV]
+        if layer.id:
+            mounts += ["--bind" if preparing else "--ro-bind", str(self._layers / layer.id), ENV]
         return [*mounts, "--remount-ro", "/dev", "--remount-ro", "/"]
 
-    def _over_limit(self, first: list[Path]) -> Limit | None:
-        """bubblewrap sets no limits, and rlimits do not bind root, so the sandbox's own /proc is watched."""
-        threads = memory = 0
-        with suppress(OSError, IndexError):
-            for process in (first[0] / "root/proc").glob("[0-9]*"):
-                with suppress(OSError):
-                    facts = dict(line.split(b":", 1) for line in (process / "status").read_bytes().splitlines())
-                    threads += int(facts.get(b"Threads", 1))
-                    memory += sum(int(facts.get(name, b"0").split()[0]) for name in (b"RssAnon", b"RssShmem"))
-                if threads > self._limits.processes:
-                    return "processes"
-        return "memory" if memory > self._limits.memory_mb * 1024 else None
+
+def _require_apart_from_home(toolchain: Path) -> None:
+    home = Path.home().resolve()
+    if home.is_relative_to(toolchain) or toolchain == home / ".local":
+        raise SetupError(
+            f"The toolchain is installed straight into {toolchain}, so a sandbox would see your own files there.",
+            "Install it in a folder of its own, or use --sandbox docker.",
+        )
+
+
+def _process_bound(limits: Limits) -> list[str]:
+    """Before Linux 5.14, the bound would count the user's processes outside the sandbox too."""
+    kernel = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
+    return ["bash", "--norc", "-c", _BOUNDED, str(2 * limits.processes)] if kernel >= (5, 14) else []
+
+
+def _over_limit(root: Path, limits: Limits) -> Limit | None:
+    """bubblewrap sets no limits, and rlimits do not bind root, so the sandbox's own /proc is watched."""
+    threads = memory_kb = 0
+    with suppress(OSError):
+        for process in (root / "proc").glob("[0-9]*"):
+            with suppress(OSError):
+                facts = dict(
+                    re.findall(rb"^(Threads|RssAnon|RssShmem):\s*(\d+)", (process / "status").read_bytes(), re.M)
+                )
+                threads += int(facts.pop(b"Threads", 1))
+                memory_kb += sum(map(int, facts.values()))
+            if threads > limits.processes:
+                return "processes"
+        for scratch in scratch_mb(limits):
+            disk = os.statvfs(f"{root}{scratch}")
+            memory_kb += (disk.f_blocks - disk.f_bfree) * disk.f_frsize // 1024
+            memory_kb += (disk.f_files - disk.f_ffree) * _KB_PER_FILE
+    return "memory" if memory_kb > limits.memory_mb * 1024 else None

@@ -4,6 +4,7 @@ import io
 import os
 import secrets
 import socket
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
@@ -13,31 +14,66 @@ from typing import Any
 import docker
 from docker.errors import DockerException, ImageNotFound, NotFound
 from docker.utils import kwargs_from_env
-from docker.utils.socket import frames_iter
 
 from fixbench.errors import InfrastructureError, SetupError
-from fixbench.sandbox.base import ENV, WORK, Layer, Toolchain
+from fixbench.sandbox.base import ENV, WORK, Layer, Toolchain, for_preparing, for_running, scratch_mb
 from fixbench.sandbox.box import Box, Channel, agent_command
-from fixbench.settings import Settings
+from fixbench.settings import Limits, Settings
 from fixbench.tasks.records import digest
 from fixbench.text import last_words
 
 LABEL = "fixbench.cache"
-_NOBODY = "65534:65534"
+_NOBODY = "65534"
 _API_SECONDS = 600
+# What installing packages takes. Without raw sockets, prepare cannot listen in on a network that it shares.
+_INSTALLING = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETFCAP", "SETGID", "SETUID", "SYS_CHROOT"]
+# An empty file takes no space, but about a kilobyte of the kernel's memory.
+_FILES_PER_MB = 256
+_FRAME_HEADER = struct.Struct(">4xL")
 
 
-def _connect(timeout: int, connections: int) -> Any:
+def engine_address() -> dict[str, Any]:
     """Find the engine as the docker command does: by DOCKER_HOST, else by the current context."""
-    options: dict[str, Any] = dict(kwargs_from_env())
     if not os.environ.get("DOCKER_HOST"):
-        name = os.environ.get("DOCKER_CONTEXT")
+        name = os.environ.get("DOCKER_CONTEXT") or None
         context: Any = docker.ContextAPI.get_context(name)
         if context is None and name:
-            raise DockerException(f"there is no context named {name}")
+            raise SetupError(f"There is no Docker context named {name}.", "`docker context ls` lists them.")
         if context is not None and context.Name != "default":
-            options = {"base_url": context.Host, "tls": context.TLSConfig or False}
-    return docker.APIClient(**options, timeout=timeout, max_pool_size=connections, use_ssh_client=True)
+            return {"base_url": context.Host, "tls": context.TLSConfig or False}
+    return dict(kwargs_from_env())
+
+
+def _frames(raw: Any) -> Iterator[bytes]:
+    """The engine's framed output. docker-py's reader polls the socket, and so stalls on what TLS has buffered."""
+    held = bytearray()
+    while True:
+        try:
+            data = raw.recv(2**16)
+        except TimeoutError:
+            continue
+        if not data:
+            return
+        held += data
+        while len(held) >= (start := _FRAME_HEADER.size) and len(held) >= (
+            end := start + _FRAME_HEADER.unpack_from(held)[0]
+        ):
+            yield bytes(held[start:end])
+            del held[:end]
+
+
+def _bounds(limits: Limits, owner: str) -> dict[str, Any]:
+    options = f"exec,mode=1777,uid={owner}"
+    return {
+        "tmpfs": {
+            folder: f"{options},size={size}m,nr_inodes={size * _FILES_PER_MB}"
+            for folder, size in scratch_mb(limits).items()
+        },
+        "mem_limit": f"{limits.memory_mb}m",
+        "memswap_limit": f"{limits.memory_mb}m",
+        "pids_limit": limits.processes,
+        "cap_drop": ["ALL"],
+    }
 
 
 @contextmanager
@@ -57,7 +93,9 @@ class DockerSandbox:
 
     def __init__(self, cache: Path, settings: Settings, jobs: int) -> None:
         try:
-            self._api = _connect(timeout=10, connections=4 * jobs + 8)
+            self._api: Any = docker.APIClient(
+                **engine_address(), timeout=30, max_pool_size=4 * jobs + 8, use_ssh_client=True
+            )
             self._info = self._api.info()
             self._api.timeout = _API_SECONDS
             has_bridge = any(network["Name"] in ("bridge", "podman") for network in self._api.networks())
@@ -69,7 +107,7 @@ class DockerSandbox:
             ) from error
         if self._info.get("OSType", "linux") != "linux":
             raise SetupError("This Docker engine does not run Linux containers.", "Switch it to Linux containers.")
-        self._limits = settings.limits
+        self._limits = for_running(settings.limits)
         self._network = settings.prepare.network or ("default" if has_bridge else "host")
         self._owner = digest(str(cache))[:12]
 
@@ -121,8 +159,7 @@ class DockerSandbox:
 
     @contextmanager
     def prepare(self, parent: Layer) -> Iterator[tuple[Box, Layer]]:
-        host = {"network_mode": self._network, "tmpfs": dict.fromkeys((WORK, "/tmp"), "exec,mode=1777")}
-        container, box = self._open(parent, "0:0", host)
+        container, box = self._open(parent, preparing=True)
         tag = secrets.token_hex(10)
         try:
             yield box, Layer(f"fixbench-env:{tag}")
@@ -134,32 +171,30 @@ class DockerSandbox:
             box.close()
 
     def start(self, layer: Layer) -> Box:
-        limits = self._limits
-        host = {
-            "network_mode": "none",
-            "read_only": True,
-            "cap_drop": ["ALL"],
-            "tmpfs": dict.fromkeys((WORK, "/tmp"), f"exec,mode=1777,uid=65534,size={limits.disk_mb}m"),
-            "mem_limit": f"{limits.memory_mb}m",
-            "memswap_limit": f"{limits.memory_mb}m",
-            "pids_limit": limits.processes,
-        }
-        return self._open(layer, _NOBODY, host)[1]
+        return self._open(layer, preparing=False)[1]
 
-    def _open(self, layer: Layer, user: str, host: dict[str, Any]) -> tuple[str, Box]:
+    def _open(self, layer: Layer, *, preparing: bool) -> tuple[str, Box]:
         """The agent ends when its input closes, and the engine then removes the container: a crash leaves none."""
-        common = {"auto_remove": True, "security_opt": ["no-new-privileges"], "log_config": {"type": "none"}}
+        limits, user = (for_preparing(self._limits), "0") if preparing else (self._limits, _NOBODY)
+        host = _bounds(limits, user)
+        host |= {"auto_remove": True, "security_opt": ["no-new-privileges"], "log_config": {"type": "none"}}
+        if preparing:
+            host |= {"network_mode": self._network, "cap_add": _INSTALLING}
+        else:
+            host |= {"network_mode": "none", "read_only": True}
         with _engine():
             container = self._api.create_container(
                 layer.id,
                 entrypoint=[],
-                command=agent_command(WORK),
+                command=agent_command(WORK, "/tmp", *[ENV] * preparing),
                 name=f"fixbench-{secrets.token_hex(8)}",
                 hostname=None if host["network_mode"] == "host" else "localhost",
-                user=user,
+                user=f"{user}:{user}",
+                stop_signal="SIGKILL",
+                healthcheck={"test": ["NONE"]},
                 stdin_open=True,
                 labels={LABEL: self._owner},
-                host_config=self._api.create_host_config(**common, **host),
+                host_config=self._api.create_host_config(**host),
                 use_config_proxy=False,
             )["Id"]
             try:
@@ -169,7 +204,7 @@ class DockerSandbox:
                 self._remove(container)
                 raise
         raw = getattr(stream, "_sock", stream)
-        raw.settimeout(None)
+        raw.settimeout(_API_SECONDS)
 
         def close() -> None:
             with suppress(OSError, AttributeError):
@@ -178,9 +213,10 @@ class DockerSandbox:
             with suppress(OSError, ValueError):
                 stream._response.close()
 
-        frames = frames_iter(stream, tty=False)  # type: ignore[no-untyped-call]
-        channel = Channel(raw.sendall, (data for _, data in frames), close)
-        return container, Box(channel, env=ENV, work=WORK, tmp="/tmp", output_mb=self._limits.output_mb)
+        channel = Channel(raw.sendall, _frames(raw), close)
+        return container, Box(
+            channel, env=ENV, work=WORK, tmp="/tmp", output_mb=limits.output_mb, bounded=not preparing
+        )
 
     def _remove(self, container: str) -> None:
         with suppress(DockerException, OSError):

@@ -1,17 +1,21 @@
 """What bubblewrap and host share: layers that are folders, and an agent that is a child process."""
 
+import errno
 import filecmp
 import os
 import secrets
 import shutil
 import signal
+import socket
+import stat
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fixbench.sandbox.base import Layer, Toolchain
+from fixbench.errors import FetchError
+from fixbench.sandbox.base import Layer, Toolchain, for_running
 from fixbench.sandbox.box import Box, Channel, Limit
 from fixbench.settings import Settings
 
@@ -22,7 +26,7 @@ class FolderSandbox(ABC):
 
     def __init__(self, cache: Path, settings: Settings) -> None:
         self._layers = cache / "layers" / self.name
-        self._limits = settings.limits
+        self._limits = for_running(settings.limits)
 
     @abstractmethod
     def _open(self, layer: Layer, *, preparing: bool) -> Box: ...
@@ -36,10 +40,11 @@ class FolderSandbox(ABC):
         layer = Layer(secrets.token_hex(10), parent.toolchain, parent.stamp)
         folder = self._layers / layer.id
         try:
-            folder.mkdir(parents=True)
+            # Closed to other users: what a stranger's commands write here belongs to this one.
+            self._layers.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir()
             if parent.id:
-                # A copy, since prepare runs strangers' code, which must not reach the parent through a hard link.
-                shutil.copytree(self._layers / parent.id, folder, symlinks=True, dirs_exist_ok=True)
+                _copy(self._layers / parent.id, folder)
             box = self._open(layer, preparing=True)
             try:
                 yield box, layer
@@ -75,18 +80,42 @@ def _files(folder: Path) -> Iterator[Path]:
     return (Path(root, name) for root, _, names in os.walk(folder) for name in names)
 
 
+def _copy(parent: Path, folder: Path) -> None:
+    """A copy, since prepare runs strangers' code, which must not reach the parent through a hard link."""
+    try:
+        shutil.copytree(parent, folder, symlinks=True, dirs_exist_ok=True)
+    except shutil.Error as error:
+        reason = error.args[0][0][2]
+        if os.strerror(errno.ENOSPC) in reason:
+            raise OSError(errno.ENOSPC, reason) from None
+        raise FetchError(f"Cannot copy an environment: {reason}", "Run `fixbench clean`, and try again.") from None
+
+
 def _link_unchanged(parent: Path, folder: Path) -> None:
+    parent = parent.resolve()
     for path in _files(folder):
         twin = parent / path.relative_to(folder)
         with suppress(OSError):  # It only saves space.
-            if twin.resolve() == twin and not path.is_symlink() and filecmp.cmp(twin, path, shallow=False):
-                aside = path.with_name(secrets.token_hex(8))
-                aside.hardlink_to(twin)
-                aside.replace(path)
+            mode = path.lstat().st_mode
+            if stat.S_ISREG(mode) and twin.resolve() == twin and twin.stat().st_mode == mode:
+                _link_if_equal(twin, path)
+
+
+def _link_if_equal(twin: Path, path: Path) -> None:
+    if filecmp.cmp(twin, path, shallow=False):
+        path.parent.chmod(path.parent.stat().st_mode | stat.S_IWUSR)
+        aside = path.with_name(secrets.token_hex(8))
+        aside.hardlink_to(twin)
+        aside.replace(path)
 
 
 def folder_size(folder: Path) -> int:
-    return sum(facts.st_size // facts.st_nlink for facts in (path.lstat() for path in _files(folder)))
+    size = 0
+    for path in _files(folder):
+        with suppress(OSError):  # Another process may be at work here.
+            facts = path.lstat()
+            size += facts.st_size // facts.st_nlink
+    return size
 
 
 def remove_folder(folder: Path) -> None:
@@ -103,23 +132,21 @@ def spawn(
     command: Sequence[str], path: str, pass_fds: Sequence[int] = (), watch: Callable[[], Limit | None] = lambda: None
 ) -> Channel:
     """Start an agent with no variable but PATH, in a session that the terminal's Ctrl-C does not reach."""
-    process = subprocess.Popen(
-        command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env={"PATH": path},
-        pass_fds=pass_fds,
-        start_new_session=True,
-        bufsize=0,
-    )
-    writer, reader = process.stdin, process.stdout
-    assert writer and reader
-
-    def send(data: bytes) -> None:
-        rest = memoryview(data)
-        while rest:
-            rest = rest[writer.write(rest) :]
+    # A socket, since a command could open a pipe again through /proc, and so keep the agent from seeing its end.
+    ours, theirs = socket.socketpair()
+    with theirs:
+        process = subprocess.Popen(
+            command,
+            stdin=theirs,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env={"PATH": path},
+            pass_fds=pass_fds,
+            start_new_session=True,
+            bufsize=0,
+        )
+    reader = process.stdout
+    assert reader
 
     def chunks() -> Iterator[bytes]:
         with reader:
@@ -127,11 +154,13 @@ def spawn(
                 yield chunk
 
     def close() -> None:
-        writer.close()
+        with suppress(OSError):
+            ours.shutdown(socket.SHUT_RDWR)
+        ours.close()
         try:
             process.wait(timeout=20)
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
-    return Channel(send, chunks(), close, watch)
+    return Channel(ours.sendall, chunks(), close, watch)

@@ -9,7 +9,7 @@ from fixbench.sandbox.box import Box, agent_command
 from fixbench.sandbox.folders import FolderSandbox, spawn
 
 # The scratch folder goes when the agent does, even if fixbench was killed.
-_THEN_REMOVE = '"$@"; chmod -R u+rwx "$0"; rm -rf "$0"'
+_THEN_REMOVE = 'trap : PIPE TERM HUP; "$@"; chmod -R u+rwx "$0"; rm -rf "$0"'
 
 
 class HostSandbox(FolderSandbox):
@@ -23,7 +23,7 @@ class HostSandbox(FolderSandbox):
         work, tmp = scratch / "work", scratch / "tmp"
         work.mkdir()
         tmp.mkdir()
-        command = ["/bin/sh", "-c", _THEN_REMOVE, str(scratch), *agent_command(str(work))]
-        channel = spawn(command, f"{layer.toolchain}/bin:{os.environ.get('PATH', os.defpath)}")
         env = str(self._layers / layer.id)
-        return Box(channel, env=env, work=str(work), tmp=str(tmp), output_mb=self._limits.output_mb)
+        command = ["/bin/sh", "-c", _THEN_REMOVE, str(scratch), *agent_command(str(work), *[env] * preparing)]
+        channel = spawn(command, f"{layer.toolchain}/bin:{os.environ.get('PATH', os.defpath)}")
+        return Box(channel, env=env, work=str(work), tmp=str(tmp), output_mb=self._limits.output_mb, bounded=False)
