@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from fixbench.errors import InfrastructureError, Rejected
+from fixbench.errors import FetchError, InfrastructureError, Rejected
+from fixbench.grading.cache import hold
 from fixbench.grading.environments import Environments, Prepared
 from fixbench.grading.workspace import Workspace
 from fixbench.sandbox import open_sandbox
@@ -29,6 +30,8 @@ class BenchOptions:
     jobs: int = field(default_factory=default_jobs)
     timeout: float = 300
     settings: Settings = field(default_factory=Settings)
+    cluster: str | None = None
+    """A Dask scheduler's address. There, `jobs` counts all workers' sandboxes, and 0 means as many as they have."""
 
 
 class Bench:
@@ -38,6 +41,7 @@ class Bench:
         cache = cache_folder()
         self.options = options
         self.sandbox = open_sandbox(options.sandbox, cache, options.settings, options.jobs)
+        self._held = hold(cache)
         self.environments = Environments(self.sandbox, cache, options.settings, announce)
         self.sources = Sources(cache)
         self._lock = threading.Lock()
@@ -50,9 +54,14 @@ class Bench:
 
     def prepared(self, task: Task) -> Prepared:
         mirror = self.mirror(task)
-        return self.environments.ensure(
-            task.environment, task.repo, task.created_at, lambda: mirror.starting_tree(task)
-        )
+        try:
+            return self.environments.ensure(
+                task.environment, task.repo, task.created_at, lambda: mirror.starting_tree(task)
+            )
+        except Rejected as error:  # It was built once, so this says nothing of the task, or of the others.
+            raise FetchError(
+                f"Cannot build the environment of {task.instance_id}: {error.message}", error.remedy
+            ) from None
 
     @contextmanager
     def workspace(self, prepared: Prepared, owner: str | None = None) -> Iterator[Workspace]:
@@ -69,7 +78,8 @@ class Bench:
         self._release(workspace, owner)
 
     def _release(self, workspace: Workspace, owner: str | None) -> None:
-        if owner is None or workspace.met_a_limit or workspace.builds >= _BUILDS_PER_BOX:
+        # What one job left in a box must not be why the next runs out of room.
+        if owner is None or workspace.met_a_limit or workspace.box.crowded or workspace.builds >= _BUILDS_PER_BOX:
             self._discard(workspace)
             return
         with self._lock:
@@ -86,11 +96,12 @@ class Bench:
         self.environments.close()
         for workspace in running:
             self._discard(workspace)
+        self._held.close()
 
     def _idle_one(self, prepared: Prepared, owner: str | None) -> Workspace | None:
         with self._lock:
             for index, (name, workspace) in enumerate(self._idle):
-                if name == owner and workspace.prepared.layer == prepared.layer:
+                if name == owner and workspace.prepared.layer == prepared.layer and workspace.box.alive:
                     return self._idle.pop(index)[1]
         return None
 

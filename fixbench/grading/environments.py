@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, Rejected
@@ -52,7 +52,7 @@ class Environments:
 
     def ensure(self, environment: Environment, repo: str, date: str, tree: Callable[[], Tree]) -> Prepared:
         """Look, lock, look again, build, and register on success."""
-        key = _key(repo, environment)
+        key = key_of(repo, environment)
         if key not in self._known and (stored := self._stored(key)):
             self._known[key] = stored
         if key not in self._known:
@@ -75,6 +75,9 @@ class Environments:
         stored = (self._stored(path.stem) for path in sorted(self._folder.glob(f"{prefix}*.json")))
         return list({entry.layer: entry for entry in stored if entry}.values())
 
+    def keys(self) -> set[str]:
+        return {path.stem for path in self._folder.glob("*.json")}
+
     def close(self) -> None:
         """Stop the builds that are under way."""
         self._closed.set()
@@ -87,9 +90,20 @@ class Environments:
             return entry if self._sandbox.exists(entry.layer) else None
         return None
 
-    def _lock(self, name: str) -> FileLock:
+    @contextmanager
+    def _lock(self, name: str) -> Iterator[None]:
+        """Another process may hold it for minutes, so the wait ends when we are closed."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(self._folder / f"{name}.lock")
+        lock = FileLock(self._folder / f"{name}.lock")
+        while not lock.is_locked:
+            if self._closed.is_set():
+                raise InfrastructureError("Stopped.")
+            with suppress(Timeout):
+                lock.acquire(timeout=0.5)
+        try:
+            yield
+        finally:
+            lock.release()
 
     def _base(self, environment: Environment) -> Prepared:
         language = by_name(environment.language)
@@ -120,6 +134,9 @@ class Environments:
         parent = max(kin, key=lambda e: (len(wanted.intersection(e.environment.dependencies)), -e.depth), default=base)
         loan = Loan(language, self._credentials_for(repo, recipe))
         self._announce(f"Preparing an environment for {repo} as of {date[:10]}")
+        if recipe.system_packages and not self._sandbox.installs_packages:
+            names = ", ".join(recipe.system_packages)
+            self._announce(f"warning: {self._sandbox.name} installs no packages, so this machine must have {names}")
         with self._preparing(parent.layer, loan) as (box, layer):
             if recipe.system_packages and self._sandbox.installs_packages and parent is base:
                 _install(box, recipe.system_packages)
@@ -134,7 +151,7 @@ class Environments:
             layer=layer,
             environment=resolved.environment.model_copy(update={"architecture": architecture}),
             repo=repo,
-            family=family,
+            family=family if language.family(resolved.environment) else "",
             depth=parent.depth + 1,
             helpers_missing=base.helpers_missing,
             unavailable=list(resolved.unavailable),
@@ -142,13 +159,13 @@ class Environments:
         )
         # What could not be fetched is asked for again by the next process.
         for named in [entry.environment] if entry.unavailable else [entry.environment, recipe]:
-            write_record(self._folder / f"{_key(repo, named)}.json", entry)
+            write_record(self._folder / f"{key_of(repo, named)}.json", entry)
         return entry
 
     def _credentials_for(self, repo: str, recipe: Environment) -> RepoSettings:
         """A downloaded set can claim any name, so credentials go only where the commands are the user's own."""
         own = self._settings.repo(repo)
-        same = (recipe.setup, recipe.variables) == (own.setup, own.variables)
+        same = all(getattr(recipe, name) == getattr(own, name) for name in ("setup", "variables", "system_packages"))
         return own if same and (recipe.image == own.image or "/" not in recipe.image) else RepoSettings()
 
     @contextmanager
@@ -173,7 +190,7 @@ def _prefix(repo: str) -> str:
     return digest(repo)[:8]
 
 
-def _key(repo: str, environment: Environment) -> str:
+def key_of(repo: str, environment: Environment) -> str:
     return f"{_prefix(repo)}-{digest([environment.key, __version__])[:20]}"
 
 

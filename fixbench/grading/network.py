@@ -1,6 +1,7 @@
 """What the prepare step is lent in order to reach the registries. It lives in scratch space, and is never stored."""
 
 import os
+import re
 from pathlib import Path
 
 from fixbench.errors import SetupError, without_credentials
@@ -23,7 +24,9 @@ class Loan:
         named = {name: os.environ[name] for name in settings.credential_variables if name in os.environ}
         self._variables |= named
         self._files = dict(map(_home_file, settings.credential_files))
-        words = [word for file in self._files.values() for word in file.data.decode(errors="replace").split()]
+        texts = [*named.values(), *(file.data.decode(errors="replace") for file in self._files.values())]
+        # Whole words, and their parts: a file may say `password=...` or `user:...@host`.
+        words = [word for text in texts for word in (*text.split(), *re.split(r"""[\s=:@"',]""", text))]
         self._secrets = sorted([*named.values(), *words], key=len, reverse=True)
 
     def lend(self, box: Box) -> None:

@@ -1,5 +1,8 @@
 """Task + patch -> verdict."""
 
+import os
+import re
+
 from fixbench.errors import InputError
 from fixbench.grading.bench import Bench
 from fixbench.languages import by_name
@@ -13,6 +16,7 @@ from fixbench.text import shortened
 
 MAX_PATCH_CHARS = 16 * 2**20
 _LOG_CHARS = 200_000
+_NAME_BYTES, _PATH_BYTES = 255, 2048
 
 
 def is_protected(task: Task, path: str) -> bool:
@@ -25,12 +29,22 @@ def allowed(task: Task, start: Tree, patched: Tree) -> tuple[Tree, list[str]]:
     changed = changed_paths(start, patched)
     # Replacing a folder with a file or link would take the protected files in it along.
     holders = {folder for path in changed if path in start and is_protected(task, path) for folder in folders_of(path)}
-    dropped = {path for path in changed if is_protected(task, path) or path in holders or _leaves(path, patched)}
+    dropped = {path for path in changed if is_protected(task, path) or path in holders or _is_unfit(path, patched)}
     return overlay(start, patched, set(changed) - dropped), sorted(dropped)
 
 
-def _leaves(path: str, tree: Tree) -> bool:
-    return path in tree and tree[path].mode == LINK and not is_inside(link_target(path, tree[path]))
+def _is_unfit(path: str, tree: Tree) -> bool:
+    """A name that git takes and no file system does, or a link that may lead out of the tree."""
+    if path not in tree:
+        return False
+    file, name = tree[path], os.fsencode(path)
+    if len(name) > _PATH_BYTES or max(map(len, name.split(b"/"))) > _NAME_BYTES:
+        return True
+    if file.mode != LINK:
+        return False
+    # After a name, which may itself be a link, there is no telling where `..` leads.
+    wanders = b".." in re.sub(rb"^(\.\.?/)*", b"", file.data + b"/").split(b"/")
+    return wanders or not 0 < len(file.data) <= _PATH_BYTES or not is_inside(link_target(path, file))
 
 
 def with_hidden_tests(mirror: Mirror, task: Task, start: Tree, tree: Tree) -> Tree:
@@ -76,7 +90,8 @@ def _tested(bench: Bench, task: Task, patch: str, even_unchanged: bool) -> Verdi
 
 def _cause(task: Task, run: SuiteRun) -> Cause | None:
     """Only an explicit pass of every expected test resolves a task. No exit code has a say."""
-    expected = [*task.FAIL_TO_PASS, *task.PASS_TO_PASS]
+    # Tests that passed all along cannot show that a bug is fixed.
+    expected = [*task.FAIL_TO_PASS, *task.PASS_TO_PASS] if task.FAIL_TO_PASS or task.expected != "patch" else []
     passed = run.with_status("pass")
     unbuilt = run.broken.intersection(task.test_targets)
     if expected and not unbuilt and passed.issuperset(expected):

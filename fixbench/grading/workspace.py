@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 
 from fixbench.grading.environments import Prepared
 from fixbench.languages import by_name
-from fixbench.languages.base import Decisive, Suite, SuiteRun
-from fixbench.sandbox.box import Box
+from fixbench.languages.base import Decisive, Diagnostic, Suite, SuiteRun
+from fixbench.sandbox.box import Box, LimitMet
 from fixbench.tasks.tree import SUBMODULE, File, Tree, archive, changed_paths, overlay
 
 # $1 is a copy that no test touches, and takes only what changed. $2 is made from it anew; $3 and $4 are emptied.
@@ -33,6 +33,7 @@ class Workspace:
         self.met_a_limit = False
         self._held: Tree = {}
         self._untouched = False
+        self._torn: LimitMet | None = None
         self._generated = {path: File(text.encode()) for path, text in self.environment.files.items()}
         self._pristine = f"{box.work}/pristine"
         # Tools trust a file whose time and size are unchanged, so each version gets a time of its own.
@@ -52,23 +53,40 @@ class Workspace:
     def build(self, tree: Tree, targets: Sequence[str], muted: Collection[str] = ()) -> Suite:
         """Build once, to run as often as needed. Each run finds the tree as it was."""
         self.builds += 1
-        tree = self._lay(overlay(tree, self._generated, self._generated))
-        suite = self.language.build(self.box, self.environment, tree, targets, muted)
+        tree = overlay(tree, self._generated, self._generated)
+        try:
+            suite = self.language.build(self.box, self.environment, self._lay(tree), targets, muted)
+        except LimitMet as error:
+            stopped = self._stopped(error, targets)
+            return lambda *_: stopped
 
         def run(timeout: float, decisive: Decisive) -> SuiteRun:
-            self._lay(tree)
-            self._untouched = False
-            began = time.monotonic()
-            result = suite(timeout, decisive)
+            try:
+                self._lay(tree)
+                self._untouched = False
+                began = time.monotonic()
+                result = suite(timeout, decisive)
+            except LimitMet as error:
+                return self._stopped(error, targets)
             result.seconds = time.monotonic() - began
             self.met_a_limit |= result.limit is not None
             return result
 
         return run
 
+    def _stopped(self, error: LimitMet, targets: Sequence[str]) -> SuiteRun:
+        """The tree or its tests left no room for our own commands. What the box holds is no longer known."""
+        self.met_a_limit, self._torn = True, error
+        diagnostics = [Diagnostic(target, error.message) for target in targets]
+        return SuiteRun(diagnostics=diagnostics, limit=error.limit, log=error.message)
+
     def tidy(self, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
-        tree = self._lay(overlay(tree, self._generated, self._generated))
-        return self.language.tidy(self.box, self.environment, tree, paths)
+        try:
+            tree = self._lay(overlay(tree, self._generated, self._generated))
+            return self.language.tidy(self.box, self.environment, tree, paths)
+        except LimitMet as error:
+            self._stopped(error, ())
+            return {}
 
     def relative(self, text: str) -> str:
         """`text` with the tree's paths as the repository has them, and without the sandbox's own."""
@@ -80,6 +98,8 @@ class Workspace:
     def _lay(self, tree: Tree) -> Tree:
         """Make the working folder hold `tree` and nothing else, and forget what earlier tests left."""
         changed = changed_paths(self._held, tree)
+        if self._torn:
+            raise self._torn
         if self._untouched and not changed:
             return tree
         fresh = {path: tree[path] for path in changed if path in tree}

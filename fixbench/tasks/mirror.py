@@ -105,6 +105,7 @@ class Mirror:
             (Path(aside) / "info").mkdir()
             (Path(aside) / "info/alternates").write_text(f"{self.path.absolute() / 'objects'}\n")
             env = {"GIT_INDEX_FILE": f"{aside}/index", "GIT_OBJECT_DIRECTORY": aside}
+            env["GIT_ALLOC_LIMIT"] = "256m"  # A small binary patch can ask for gigabytes.
             self.git("read-tree", tree, env=env)
             for patch in filter(None, patches):
                 try:

@@ -8,7 +8,7 @@ from fixbench.languages.base import Change, Outcome, Plan, Resolved, Role, Scope
 from fixbench.languages.go import plan, prepare, symbols, toolchain
 from fixbench.languages.go.command import OFFLINE, GoModule, options_of, set_up
 from fixbench.languages.go.imports import with_imports_of
-from fixbench.languages.go.layout import Modules, folder_of, join
+from fixbench.languages.go.layout import Modules, folder_of, is_below, join
 from fixbench.languages.go.runner import GoSuite
 from fixbench.languages.go.syntax import SYNTAX
 from fixbench.languages.syntax import Syntax
@@ -62,7 +62,11 @@ class Go:
         return prepare.prepare(box, environment, tree, date)
 
     def family(self, environment: Environment) -> str | None:
-        return " ".join([environment.workdir, *options_of(environment).modules])
+        options = options_of(environment)
+        # A released copy of the project would show its later fixes to the tasks whose environments were built on it.
+        if any(is_below(name.partition("@")[0], options.root) for name in environment.dependencies):
+            return None
+        return " ".join([environment.workdir, *options.modules])
 
     def enter(self, box: Box, environment: Environment) -> None:
         set_up(box, f"{box.work}/cache")
