@@ -40,7 +40,7 @@ class Test{0}(unittest.TestCase):
         self.assertEqual(0, 1)
 """
 _CHANGED_SINCE = """xargs -0 sh -c 'find "$@" -maxdepth 0 -cnewer "$0"' "$0" """
-_PLACES = re.compile(r'^(?:E? +File "([^"\n]+)", line (\d+)|([^\s:]+\.py):(\d+): in )', re.M)
+_PLACES = re.compile(r'^(?:E? *File "([^"\n]+)", line (\d+)|([^\s:]+\.py):(\d+): in )', re.M)
 _NOISE = re.compile(
     r"^(Hint: make sure your test modules.*|Traceback:|ImportError while importing test module.*)\n"
     r"|^\S*/(importlib|_pytest|pluggy|py/_path)/\S+: in .*\n(    .*\n)*|^<frozen importlib.*\n(    .*\n)*|^ +[~^]+\n",

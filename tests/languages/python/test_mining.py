@@ -1,0 +1,100 @@
+import shutil
+
+import pytest
+
+from fixbench.errors import InputError, Rejected, SetupError
+from fixbench.grading.bench import Bench, BenchOptions
+from fixbench.grading.verdict import grade
+from fixbench.languages import by_name
+from fixbench.languages.base import Change
+from fixbench.settings import RepoSettings
+from fixbench.tasks.tree import File
+from tests.support import need
+
+
+def test_a_repository_of_two_languages_is_mined_per_commit(sample):
+    assert [task.language for task in (sample.area, sample.perimeter, sample.go)] == ["python", "python", "go"]
+
+
+def test_ids_are_pytests_own(sample):
+    assert sample.area.FAIL_TO_PASS == [
+        "tests/test_shapes.py::Area::test_square",
+        "tests/test_shapes.py::test_area[gr\\xf6\\xdfer]",
+        "tests/test_shapes.py::test_area[two by [three]]",
+    ]
+
+
+def test_commands_and_a_version_from_a_tag_work_and_a_doctest_in_source_is_no_test(sample):
+    assert sample.area.PASS_TO_PASS == ["tests/test_shapes.py::test_command"]
+
+
+def test_a_test_that_cannot_import_is_a_compile_task_with_the_signature(sample):
+    task = sample.perimeter
+    assert (task.failure_kind, task.FAIL_TO_PASS) == ("compile", ["tests/test_perimeter.py::test_perimeter"])
+    assert task.new_symbols == ["def perimeter(width, height=1)  # in src/shapes/__init__.py"]
+
+
+def test_commits_share_an_environment_of_their_date_without_a_release_of_the_project(sample):
+    assert sample.area.environment == sample.perimeter.environment
+    versions = dict(pin.split("==") for pin in sample.area.environment.dependencies)
+    assert versions["pytest"].startswith("9.0.")
+    assert {"python-slugify", "pytest-cov", "pytest-xdist"} <= versions.keys()
+    assert not {"text-unidecode", "mypy"} & versions.keys()
+
+
+def test_nothing_of_the_tree_stays_in_the_environment(bench, sample):
+    with bench.workspace(bench.prepared(sample.area)) as workspace:
+        box = workspace.box
+        found = box.run(["grep", "-rlF", "-e", "What is to come", "-e", "area(2, 2)", box.env], cwd="/")
+    assert (found.code, found.text) == (1, "")
+
+
+@pytest.mark.parametrize("sandbox", ["docker", "host"])
+def test_a_row_alone_rebuilds_its_versions_and_an_old_pytest_reports_alike(sample, sandbox):
+    pins = ["attrs==21.4.0", "iniconfig==1.1.1", "packaging==23.0", "pluggy==1.0.0", "py==1.11.0", "toml==0.10.2"]
+    pins += ["pytest==6.2.5"]
+    files = sample.area.environment.files | {"pytest.ini": "[pytest]\n"}
+    environment = sample.area.environment.model_copy(update={"dependencies": pins, "files": files})
+    task = sample.area.model_copy(update={"environment": environment})
+    try:
+        bench = Bench(BenchOptions(sandbox, 1))
+    except SetupError:
+        need(False, "Docker")
+    try:
+        assert grade(bench, task, task.patch).status == "resolved"
+        with bench.workspace(bench.prepared(task)) as workspace:
+            assert "6.2.5" in workspace.box.run(["pytest", "--version"], cwd="/").text
+    finally:
+        bench.close()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [{"dependencies": ["--index-url=http://localhost:1"]}, {"options": {"roots": ["../.."]}}],
+    ids=["option", "path"],
+)
+def test_a_recipe_with_an_option_or_an_outside_path_is_refused(bench, sample, damage):
+    environment = sample.area.environment.model_copy(update=damage)
+    with pytest.raises(InputError, match="environment"):
+        bench.prepared(sample.area.model_copy(update={"environment": environment}))
+
+
+def prepared(bench, files):
+    tree = {path: File(text.encode()) for path, text in (files | {"tests/test_a.py": ""}).items()}
+    change = Change("sample/other", "", "2026-02-01T00:00:00Z", tree, tree, ["a.py"], ["tests/test_a.py"])
+    draft = by_name("python").plan(change, RepoSettings(toolchain="3.11"), "near").environment
+    return bench.environments.ensure(draft, change.repo, change.date, lambda: tree)
+
+
+def test_what_cannot_be_installed_is_rejected_with_the_installers_words_and_a_setting(bench):
+    with pytest.raises(Rejected, match=r"(?s)no database here.*`system_packages`") as raised:
+        prepared(bench, {"setup.py": "import setuptools\nraise SystemExit('no database here')\n"})
+    assert raised.value.reason == "environment"
+
+
+def test_a_package_that_needs_its_extension_is_rejected_by_name(bench):
+    need(shutil.which("gcc"), "a C compiler")
+    setup = "from setuptools import *\nsetup(name='a', packages=['a'], ext_modules=[Extension('a.fast', ['fast.c'])])"
+    with pytest.raises(Rejected, match=r"a/fast\.") as raised:
+        prepared(bench, {"setup.py": setup, "fast.c": "int x;", "a/__init__.py": "import a.fast"})
+    assert raised.value.reason == "compiled_extension"
