@@ -26,7 +26,7 @@ def command(
         ),
     ],
     arm: Annotated[
-        Literal["whole-file", "edit", "edit-loop", "test-loop"], typer.Option(help="How the model works.")
+        Literal["whole-file", "edit", "edit-loop", "test-loop", "review"], typer.Option(help="How the model works.")
     ] = "edit-loop",
     output: options.Output = None,
     form: Annotated[

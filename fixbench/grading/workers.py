@@ -96,6 +96,19 @@ class LocalWorkers:
         self.bench.close()
 
 
+class NoWorkers:
+    """For work that runs no code."""
+
+    slots = 1
+    facts = Facts("none", {})
+
+    def call(self, needs: Needs, job: Callable[Concatenate[Bench, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        raise RuntimeError("No sandbox was opened.")
+
+    def close(self) -> None:
+        pass
+
+
 @contextmanager
 def open_workers(options: BenchOptions, progress: Progress) -> Iterator[Workers]:
     workers = LocalWorkers(options, progress)

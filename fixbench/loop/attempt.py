@@ -8,16 +8,19 @@ from typing import Any
 from fixbench.edits import answer
 from fixbench.loop import prompts
 from fixbench.loop.arms import Arm
+from fixbench.loop.deciding import Deliberation, conclude, deliberate, without_decision
 from fixbench.loop.editing import Applied, apply
 from fixbench.loop.feedback import Heard
 from fixbench.loop.journal import Journal
 from fixbench.loop.lab import Lab
 from fixbench.loop.models.base import Model
+from fixbench.loop.review import review
 from fixbench.loop.written_test import OwnTest, hear_test, write_test
 from fixbench.tasks.records import Task
-from fixbench.tasks.results import Reply, Round, Verdict, WrittenTest
+from fixbench.tasks.results import Cause, Reply, Round, Verdict, WrittenTest
 
 _DISPUTE = re.compile(r"^\W*DISPUTE\b", re.MULTILINE)
+_CUT: dict[str, Cause] = {"length": "truncated", "context_overflow": "context_overflow"}
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,39 @@ class Turn:
 
 def attempt(lab: Lab, task: Task, player: Player, journal: Journal) -> dict[str, Any]:
     """The fields of a result. Nothing is graded until the loop has ended, so no grade can steer it."""
+    if player.arm.reviews:
+        return review(task, player.model, journal)
     owner = secrets.token_hex(8)
+    if not player.arm.decides:
+        return _edit(lab, task, player, journal, owner)
+    first = deliberate(lab, task, player.arm, player.model, journal, owner)
+    fields = _edit(lab, task, player, journal, owner, first) if first.decision == "patch" else _no_edit(first)
+    graded = Verdict(status=fields["status"], cause=fields["cause"])
+    fields |= conclude(lab, task, first.decision, first.tried, graded, first.tokens)
+    if first.decision != "patch" or task.expected != "patch":
+        grade = {"status": fields["status"], "cause": fields["cause"]}
+        fields["rounds"] = [each.model_copy(update=grade) for each in fields["rounds"]]
+    return fields
+
+
+def _no_edit(first: Deliberation) -> dict[str, Any]:
+    """No loop follows: asking for the edit again would press the model to make one."""
+    refused = _CUT.get(first.reply.finish_reason)
+    verdict = Verdict(status="unresolved", cause=refused or "no_edit")
+    only = _round(Turn(first.reply, Applied("", refused=refused), Settled("", Heard())), verdict)
+    stopped_at = 0 if first.stopped else None
+    return verdict.model_dump(exclude={"log"}) | {
+        "submitted_round": 0,
+        "rounds": [only],
+        "stopped_at_round": stopped_at,
+    }
+
+
+def _edit(
+    lab: Lab, task: Task, player: Player, journal: Journal, owner: str, first: Deliberation | None = None
+) -> dict[str, Any]:
     test = write_test(lab, task, player.arm, player.writer, journal, owner) if player.arm.writes_test else None
-    turns, stopped_at = _loop(lab, task, player, journal, owner, test if test and not test.reason else None)
+    turns, stopped_at = _loop(lab, task, player, journal, owner, test if test and not test.reason else None, first)
     verdicts = [_grade(lab, task, turn) for turn in turns]
     for number, verdict in enumerate(verdicts):
         journal.write(f"round-{number}.test.log", verdict.log)
@@ -63,17 +96,17 @@ def attempt(lab: Lab, task: Task, player: Player, journal: Journal) -> dict[str,
 
 
 def _loop(
-    lab: Lab, task: Task, player: Player, journal: Journal, owner: str, test: OwnTest | None
+    lab: Lab, task: Task, player: Player, journal: Journal, owner: str, test: OwnTest | None, first: Deliberation | None
 ) -> tuple[list[Turn], int | None]:
     """Ends at silence or after the last repair; in a rescored run, also where the feedback now differs."""
     arm = player.arm
-    messages = prompts.opening("fix.md", task, lab.tree(task), arm)
+    messages = first.messages if first else prompts.opening("fix.md", task, lab.tree(task), arm)
     turns: list[Turn] = []
     last = Settled(patch="", heard=Heard())
     for number in range(arm.repairs + 1):
         step = f"round-{number}"
-        reply = journal.ask(step, player.model, messages)
-        applied = apply(lab, task, last.patch, reply, arm.form)
+        reply = first.reply if first and not number else journal.ask(step, player.model, messages)
+        applied = apply(lab, task, last.patch, without_decision(reply) if first else reply, arm.form)
         disputes = last.heard.kind == "written_test" and bool(_DISPUTE.search(answer(reply.text)))
         if disputes:
             test = None

@@ -7,6 +7,7 @@ from fixbench.edits import FORMS, whole_files
 from fixbench.errors import InfrastructureError, InputError
 from fixbench.grading.verdict import grade
 from fixbench.grading.workers import concurrently
+from fixbench.loop import review
 from fixbench.loop.arms import make_arm
 from fixbench.loop.attempt import Player, attempt
 from fixbench.loop.gold import Gold, gold_reply
@@ -14,6 +15,8 @@ from fixbench.loop.journal import Journal
 from fixbench.loop.lab import Lab
 from fixbench.loop.running import Place, get_ready
 from fixbench.loop.spending import Purse
+from fixbench.miner import derive_no_change, derive_review
+from fixbench.tasks.mirror import PatchError
 from fixbench.tasks.records import Task
 from fixbench.tasks.sets import TaskSet
 
@@ -35,7 +38,9 @@ class Checked:
 
 def check(task_set: TaskSet, tasks: Sequence[Task], place: Place) -> list[Checked]:
     checked = []
-    with place.lab(place.sources(task_set, tasks)) as lab, place.progress.counting("check", len(tasks)) as step:
+    sources = place.sources(task_set, tasks)
+    sources.mirror_for(task_set, (task for task in tasks if task.derived_as == "review"))
+    with place.lab(sources, tasks) as lab, place.progress.counting("check", len(tasks)) as step:
         for one in concurrently(
             lambda task: _check(lab, task), tasks, lab.workers.slots, lab.workers.close, in_order=True
         ):
@@ -46,15 +51,25 @@ def check(task_set: TaskSet, tasks: Sequence[Task], place: Place) -> list[Checke
 
 def _check(lab: Lab, task: Task) -> Checked:
     try:
+        if task.is_review:
+            return Checked(task, list(_review_problems(lab, task)))
         _, warnings = lab.call(task, get_ready)
+        if task.expected == "no_change":
+            return Checked(task, lab.call(task, derive_no_change.problems), warnings)
         problems = list(_problems(lab, task))
     except InfrastructureError as error:
         return Checked(task, error=error)
-    except InputError as error:
+    except (InputError, PatchError) as error:
         return Checked(task, [error.message])
     replies = {form: gold_reply(lab.sources, task, form) for form in FORMS}
     sizes: dict[str, int] = {form: len(reply) for form, reply in replies.items()}
     return Checked(task, problems, warnings, None, sizes, bool(whole_files(replies["declaration"])))
+
+
+def _review_problems(lab: Lab, task: Task) -> Iterator[str]:
+    yield from review.problems(task)
+    if task.derived_as == "review":
+        yield from derive_review.problems(lab.sources.mirror(task.repo), task)
 
 
 def _problems(lab: Lab, task: Task) -> Iterator[str]:

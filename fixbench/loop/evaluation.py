@@ -1,18 +1,18 @@
 """A model on a set -> a run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from fixbench.errors import FixbenchError, InputError
-from fixbench.loop import prompts
-from fixbench.loop.arms import Arm, make_arm
+from fixbench.loop import deciding, prompts, review
+from fixbench.loop.arms import Arm, fitted, make_arm
 from fixbench.loop.attempt import Player, attempt
-from fixbench.loop.gold import Gold, gold_reply
-from fixbench.loop.journal import Journal, Rescoring
+from fixbench.loop.gold import Gold
+from fixbench.loop.journal import ROUND_ZERO, Journal, Rescoring
 from fixbench.loop.lab import Lab
-from fixbench.loop.models import Model, ModelOptions, open_model
+from fixbench.loop.models import Message, Model, ModelOptions, open_model
 from fixbench.loop.running import Place, choose, fill_run
 from fixbench.loop.spending import Price, Purse
 from fixbench.tasks import runs
@@ -48,6 +48,7 @@ def evaluate(
         raise InputError("--max-cost needs a price.", "Add --price IN,OUT, in dollars per million tokens.")
     if asked.writer and not asked.arm.writes_test:
         raise InputError(f"The {asked.arm.name} arm writes no test.", "Use --arm test-loop, or drop --writer-model.")
+    asked = replace(asked, arm=fitted(asked.arm, task_set.tasks, tasks))
     sources = place.sources(task_set, tasks)
     model = _model(asked.model, asked, sources, tasks)
     writer = _model(asked.writer, asked, sources, tasks) if asked.writer not in (None, asked.model) else model
@@ -65,7 +66,7 @@ def evaluate(
         )
         return attempt(lab, task, player, journal) | {"cost_usd": journal.cost}
 
-    with place.lab(sources) as lab:
+    with place.lab(sources, tasks) as lab:
         return fill_run(
             output, described, task_set, tasks, lab, place.progress, work,
             beside=asked.model_jobs, on_stop=lambda: purse.halt("Stopped."),
@@ -83,18 +84,26 @@ class Estimate:
 
 def estimate(task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, place: Place) -> Estimate:
     """What an evaluation would send and receive, if each reply were as long as the real fix."""
-    sources, arm = place.sources(task_set, tasks), asked.arm
+    arm = fitted(asked.arm, task_set.tasks, tasks)
+    sources = place.sources(task_set, tasks)
+    gold = Gold(sources, tasks, arm.form, arm.decides)
     first, longest, least, most = "", 0, [], []
     for task in tasks:
-        text = prompts.transcript(prompts.opening("fix.md", task, sources.mirror(task.repo).starting_tree(task), arm))
-        sent, received = (int(len(part) / _CHARS_PER_TOKEN) for part in (text, gold_reply(sources, task, arm.form)))
+        text = prompts.transcript(_opening(sources, task, arm))
+        sent, received = (int(len(part) / _CHARS_PER_TOKEN) for part in (text, gold.first(task)))
         first, longest = first or text, max(longest, sent)
-        calls = [
-            Tokens(input=sent + n * (received + _FEEDBACK_TOKENS), output=received) for n in range(arm.repairs + 1)
-        ]
+        replies = 1 + arm.repairs + deciding.REPRODUCTIONS * arm.decides
+        calls = [Tokens(input=sent + n * (received + _FEEDBACK_TOKENS), output=received) for n in range(replies)]
         least += calls[:1] * (1 + arm.writes_test) * asked.attempts
         most += (calls + calls[:1] * 2 * arm.writes_test) * asked.attempts
     return Estimate(first, len(tasks) * asked.attempts, longest, total(least), total(most))
+
+
+def _opening(sources: Sources, task: Task, arm: Arm) -> list[Message]:
+    if arm.reviews:
+        return review.opening(task)
+    start = sources.mirror(task.repo).starting_tree(task)
+    return deciding.opening(task, start, arm) if arm.decides else prompts.opening("fix.md", task, start, arm)
 
 
 def rescore(earlier: Path, set_location: str | None, output: Path, place: Place) -> list[FixbenchError]:
@@ -109,6 +118,7 @@ def rescore(earlier: Path, set_location: str | None, output: Path, place: Place)
     _require_same_tasks(earlier, tasks)
     settings = info.settings
     arm = make_arm(info.arm, settings.get("form"), settings.get("repairs", 0), settings.get("hints", "signatures"))
+    arm = replace(arm, decides=bool(settings.get("decides")))
     silent = open_model("noop", ModelOptions())
     purse = Purse(price=Price(*settings["price"]) if settings.get("price") else None)
 
@@ -119,19 +129,21 @@ def rescore(earlier: Path, set_location: str | None, output: Path, place: Place)
 
     kept = {"arm", "model", "attempts", "settings", "sent", "prompt_hash", "set_uses", "prereg"}
     described = info.model_dump(include=kept) | {"rescored_from": str(earlier.absolute())}
-    with place.lab(place.sources(task_set, tasks)) as lab:
+    with place.lab(place.sources(task_set, tasks), tasks) as lab:
         return fill_run(output, described, task_set, tasks, lab, place.progress, work)
 
 
 def _model(spec: str | Model | None, asked: Evaluation, sources: Sources, tasks: Sequence[Task]) -> Model:
     if spec == "gold":
-        return Gold(sources, tasks, asked.arm.form)
+        return Gold(sources, tasks, asked.arm.form, asked.arm.decides)
     return open_model(spec or "", asked.options) if spec is None or isinstance(spec, str) else spec
 
 
 def _described(asked: Evaluation, player: Player) -> dict[str, Any]:
     arm = asked.arm
-    settings: dict[str, Any] = {"form": arm.form, "repairs": arm.repairs, "hints": arm.hints}
+    settings: dict[str, Any] = {} if arm.reviews else {"form": arm.form, "repairs": arm.repairs, "hints": arm.hints}
+    if arm.decides:
+        settings["decides"] = True
     if asked.price:
         settings["price"] = [asked.price.input, asked.price.output]
     if arm.writes_test:
@@ -153,7 +165,7 @@ def _spent(output: Path, asked: Evaluation) -> float:
     if asked.price is None or asked.max_cost is None:
         return 0
     saved = output.glob("attempts/*/*/*.reply.json")
-    paid = (path for path in saved if not (asked.round_zero_from and path.name.startswith("round-0.")))
+    paid = (path for path in saved if not (asked.round_zero_from and path.name.startswith(ROUND_ZERO)))
     return sum(asked.price.of(read_record(Reply, path).tokens) for path in paid)
 
 
@@ -162,16 +174,17 @@ def _require_shareable(earlier: Path, described: dict[str, Any], tasks: Sequence
     info = runs.read_info(earlier).model_dump()
     scripted = all(run["model"].startswith("replay/") for run in (info, described))
     was, now = ({**run, **run["settings"]} for run in (info, described))
-    for name in ("form", "hints", "prompt_hash", *(() if scripted else ("model", "sent"))):
+    for name in ("form", "hints", "decides", "prompt_hash", *(() if scripted else ("model", "sent"))):
         if was.get(name) != now.get(name):
             raise InputError(
                 f"{earlier} has another {name} ({was.get(name)}, not {now.get(name)}), so its round 0 does not fit.",
                 "Use the same, or drop --from.",
             )
     _require_same_tasks(earlier, tasks)
+    first = "decide-0" if now.get("decides") else "round-0"
     for task in tasks:
         for number in range(described["attempts"]):
-            if not (runs.attempt_folder(earlier, task.instance_id, number) / "round-0.reply.json").exists():
+            if not (runs.attempt_folder(earlier, task.instance_id, number) / f"{first}.reply.json").exists():
                 raise InputError(
                     f"{earlier} has no round 0 for attempt {number + 1} at {task.instance_id}.",
                     "Finish that run, or choose the same tasks and --attempts.",

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fixbench.edits import Form, write_reply
+from fixbench.edits import Form, display, fenced, write_reply
 from fixbench.loop.models.base import Call, Message
+from fixbench.loop.review import gold_review
+from fixbench.miner.derive_no_change import reproduction
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Reply
 from fixbench.tasks.sources import Sources
@@ -22,13 +24,22 @@ def gold_reply(sources: Sources, task: Task, form: Form) -> str:
 class Gold:
     name = "gold"
 
-    def __init__(self, sources: Sources, tasks: Iterable[Task], form: Form) -> None:
+    def __init__(self, sources: Sources, tasks: Iterable[Task], form: Form, decides: bool = False) -> None:
         self.sent: dict[str, Any] = {}
-        self._sources, self._form = sources, form
+        self._sources, self._form, self._decides = sources, form, decides
         self._tasks = {task.instance_id: task for task in tasks}
 
     def reply(self, messages: Sequence[Message], call: Call) -> Reply:
         """It writes no test, since the only right one is hidden, and it has no second answer."""
-        if call.purpose == "test" or any(message["role"] == "assistant" for message in messages):
-            return Reply(text="I have nothing to add.")
-        return Reply(text=gold_reply(self._sources, self._tasks[call.instance_id], self._form))
+        task, has_spoken = self._tasks[call.instance_id], any(message["role"] == "assistant" for message in messages)
+        if task.expected == "no_change" and has_spoken:
+            return Reply(text=f"DECISION: {'no_change_required' if task.overruled_tests else 'already_resolved'}")
+        return Reply(text="I have nothing to add." if call.purpose == "test" or has_spoken else self.first(task))
+
+    def first(self, task: Task) -> str:
+        if task.is_review:
+            return gold_review(task)
+        if task.expected == "no_change":
+            path, source = task.reproduction_file, reproduction(self._sources.mirror(task.repo), task)
+            return f"DECISION: reproduce\n\n{fenced(path, display(path, source or b''))}\n"
+        return "DECISION: patch\n\n" * self._decides + gold_reply(self._sources, task, self._form)

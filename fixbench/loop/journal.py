@@ -14,6 +14,8 @@ from fixbench.tasks.records import Record
 from fixbench.tasks.results import Reply, Tokens
 
 R = TypeVar("R", bound=Record)
+ROUND_ZERO = ("round-0", "decide-")
+"""How the names of the steps begin that `--from` shares: round 0, or the replies that lead to a decision."""
 
 
 class Journal:
@@ -58,7 +60,7 @@ class Journal:
         return True
 
     def _obtain(self, step: str, call: Callable[[], Reply]) -> Reply:
-        shared = read_saved(self._earlier, f"{step}.reply", Reply) if step == "round-0" else None
+        shared = read_saved(self._earlier, f"{step}.reply", Reply) if step.startswith(ROUND_ZERO) else None
         return shared or self._purse.pay(call)
 
 

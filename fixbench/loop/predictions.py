@@ -4,13 +4,16 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fixbench.errors import FixbenchError, InputError
+from fixbench.loop.deciding import Tried, conclude, place_for
 from fixbench.loop.lab import Lab
 from fixbench.loop.running import Place, choose, fill_run
+from fixbench.loop.written_test import try_test
 from fixbench.tasks.files import read_rows, read_text, validate, write_file
 from fixbench.tasks.records import Record, Task, digest
+from fixbench.tasks.results import Tokens, Verdict
 from fixbench.tasks.runs import attempt_folder
 from fixbench.tasks.sets import TaskSet
 from fixbench.text import counted
@@ -20,6 +23,10 @@ class Prediction(Record):
     instance_id: str
     model_patch: str | None
     model_name_or_path: str | None = None
+    decision: Literal["patch", "already_resolved", "no_change_required", "needs_human"] | None = None
+    reproduction: str | None = None
+    """A test file's content. Like `decision`, it is read only where the set has `no_change` tasks."""
+    reproduction_path: str | None = None
 
     @property
     def patch(self) -> str:
@@ -58,13 +65,18 @@ def _rows(path: Path) -> Iterator[tuple[str, Any]]:
 def grade_predictions(task_set: TaskSet, path: Path, output: Path, place: Place) -> list[FixbenchError]:
     """A task with no prediction counts as `no_edit`, so that leaving out the hard ones cannot raise a score."""
     tasks = choose(task_set)
+    if reviews := [task.instance_id for task in tasks if task.is_review]:
+        raise InputError(
+            f"{reviews[0]} asks for a review, not a patch.",
+            "Score saved reviews with --arm review --model replay/FILE.",
+        )
     known = {task.instance_id for task in tasks}
-    patches: dict[str, list[str]] = {}
+    patches: dict[str, list[Prediction]] = {}
     predictions = read_predictions(path)
     for where, prediction in predictions:
         if (name := prediction.instance_id.strip()) not in known:
             raise InputError(f"{where}: {task_set.location} has no task {name!r}.", "Check the set, or remove the row.")
-        patches.setdefault(name, []).append(prediction.patch)
+        patches.setdefault(name, []).append(prediction)
     attempts = max(map(len, patches.values()))
     if uneven := [name for name, own in patches.items() if len(own) != attempts]:
         repeated = next(name for name, own in patches.items() if len(own) == attempts)
@@ -77,18 +89,34 @@ def grade_predictions(task_set: TaskSet, path: Path, output: Path, place: Place)
             f"warning: no prediction for {counted(absent, 'task')} of {len(known)}; they count as no_edit"
         )
     models = Counter(prediction.model_name_or_path or path.stem for _, prediction in predictions)
+    decides = any(task.expected == "no_change" for task in tasks)
+    graded = {
+        name: [[p.patch, p.decision, p.reproduction, p.reproduction_path] if decides else p.patch for p in own]
+        for name, own in patches.items()
+    }
     described = {
         "arm": "grade",
         "model": models.most_common(1)[0][0],
         "attempts": attempts,
-        "settings": {"predictions": digest(patches)[:20]},
+        "settings": {"predictions": digest(graded)[:20]} | ({"decides": True} if decides else {}),
     }
 
     def work(lab: Lab, task: Task, number: int) -> dict[str, Any]:
-        patch = patches[task.instance_id][number] if task.instance_id in patches else ""
-        verdict = lab.grade(task, patch)
+        own = patches.get(task.instance_id)
+        prediction = own[number] if own else Prediction(instance_id=task.instance_id, model_patch="")
+        verdict = lab.grade(task, prediction.patch)
         write_file(attempt_folder(output, task.instance_id, number) / "round-0.test.log", verdict.log)
-        return verdict.model_dump(exclude={"log"}) | {"patch": patch}
+        decided = _decided(lab, task, prediction, verdict) if decides else {}
+        return verdict.model_dump(exclude={"log"}) | {"patch": prediction.patch} | decided
 
     with place.lab(place.sources(task_set, tasks)) as lab:
         return fill_run(output, described, task_set, tasks, lab, place.progress, work, beside=1)
+
+
+def _decided(lab: Lab, task: Task, prediction: Prediction, verdict: Verdict) -> dict[str, Any]:
+    """An agent's word that it ran a test earns nothing: the test is run here. A patch outweighs any decision."""
+    tried = None
+    if source := prediction.reproduction:
+        path = place_for(lab, task, prediction.reproduction_path)
+        tried = Tried(path, source, lab.call(task, try_test, "", path, source, None))
+    return conclude(lab, task, "patch" if prediction.patch.strip() else prediction.decision, tried, verdict, Tokens())

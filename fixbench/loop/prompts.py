@@ -34,28 +34,35 @@ def render(name: str, **values: Any) -> str:
 
 
 def prompt_hash(arm: Arm) -> str:
-    return digest([_templates(), [edits.instructions(arm.form, language) for language in all_languages()]])[:20]
+    """Templates named `decide...` and `review...` count only for an arm that uses them."""
+    if arm.reviews:
+        return digest({name: text for name, text in _templates().items() if name.startswith("review")})[:20]
+    unused = ("review",) if arm.decides else ("review", "decide")
+    used = {name: text for name, text in _templates().items() if not name.startswith(unused)}
+    return digest([used, [edits.instructions(arm.form, language) for language in all_languages()]])[:20]
 
 
 def shown_file(path: str, data: bytes) -> str:
     return edits.fenced(path, edits.display(path, data)).rstrip()
 
 
-def opening(template: str, task: Task, start: Tree, arm: Arm, **values: Any) -> list[Message]:
+def opening(
+    template: str, task: Task, start: Tree, arm: Arm, system: str = "system.md", **values: Any
+) -> list[Message]:
     """A first prompt: the statement, the starting content of the source files, and the hints."""
     hinted = arm.hints == "signatures" and task.new_symbols
+    values.setdefault("absent", [path for path in task.source_files if path not in start])
     text = render(
         template,
         repo=task.repo.partition("/")[2],
         statement=task.problem_statement,
         signatures=in_fence(task.language, "\n".join(task.new_symbols) + "\n").rstrip() if hinted else "",
         files=[shown_file(path, start[path].data) for path in task.source_files if path in start],
-        absent=[path for path in task.source_files if path not in start],
         instructions=edits.instructions(arm.form, task.language),
         **values,
     )
-    system = render("system.md", language=task.language.capitalize())
-    return [{"role": "system", "content": system}, {"role": "user", "content": text}]
+    role = render(system, language=task.language.capitalize())
+    return [{"role": "system", "content": role}, {"role": "user", "content": text}]
 
 
 def repair(kind: str, feedback: str, patch: str) -> str:

@@ -68,6 +68,7 @@ class RunWriter:
             patches = {r.instance_id: r for r in runs.read_results(self.folder) if r.attempt == attempt}
             rows = (
                 {"instance_id": name, "model_name_or_path": self.info.model, "model_patch": patches[name].patch}
+                | _decided(patches[name])
                 for name in sorted(patches)
                 if patches[name].status != "error"
             )
@@ -83,6 +84,13 @@ class RunWriter:
         write_file(uses / digest([str(self.folder.absolute()), self.info.started_at])[:20], "\n".join(self._hashes))
         ours = set(self._hashes)
         return sum(not ours.isdisjoint(path.read_text().split()) for path in uses.glob("[0-9a-f]*"))
+
+
+def _decided(result: Result) -> dict[str, str]:
+    """What `grade` needs beside the patch to give an abstention the same verdict."""
+    said = {"decision": result.decision} if result.decision and not result.review else {}
+    test = result.evidence
+    return {**said, **({"reproduction": test.source, "reproduction_path": test.path} if test else {})}
 
 
 def _summary(task: Task) -> TaskSummary:

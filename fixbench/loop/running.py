@@ -9,7 +9,7 @@ from typing import Any
 
 from fixbench.errors import FixbenchError, InfrastructureError, InputError
 from fixbench.grading.bench import Bench, BenchOptions
-from fixbench.grading.workers import concurrently, open_workers
+from fixbench.grading.workers import NoWorkers, concurrently, open_workers
 from fixbench.languages import by_name
 from fixbench.loop.lab import Lab
 from fixbench.loop.run_writer import RunWriter
@@ -37,11 +37,15 @@ class Place:
 
     def sources(self, task_set: TaskSet, tasks: Sequence[Task]) -> Sources:
         sources = Sources(cache_folder(), self.repo_paths)
-        sources.mirror_for(task_set, tasks)
+        sources.mirror_for(task_set, (task for task in tasks if not task.is_review))
         return sources
 
     @contextmanager
-    def lab(self, sources: Sources) -> Iterator[Lab]:
+    def lab(self, sources: Sources, tasks: Sequence[Task] = ()) -> Iterator[Lab]:
+        """If `tasks` are all reviews, nothing runs, and the machine need have no sandbox."""
+        if tasks and all(task.is_review for task in tasks):
+            yield Lab(NoWorkers(), sources)
+            return
         with open_workers(self.bench, self.progress) as workers:
             yield Lab(workers, sources)
 
@@ -56,7 +60,7 @@ def choose(task_set: TaskSet, ids: Sequence[str] = (), limit: int | None = None)
         raise InputError(f"{task_set.location} has no tasks.", "Its rejected.jsonl says why each candidate gave none.")
     wanted = set(ids) or known
     tasks = [task for task in task_set.tasks if task.instance_id in wanted][:limit]
-    for language in {task.language for task in tasks}:
+    for language in {task.language for task in tasks if not task.is_review}:
         by_name(language)
     return tasks
 
@@ -141,7 +145,9 @@ def _ready_all(lab: Lab, tasks: list[Task], writer: RunWriter, progress: Progres
         except InfrastructureError as error:
             return task.instance_id, error
 
-    outcomes = dict(concurrently(one, tasks, lab.workers.slots, lab.workers.close))
+    outcomes = dict(
+        concurrently(one, (task for task in tasks if not task.is_review), lab.workers.slots, lab.workers.close)
+    )
     notes = [outcome for outcome in outcomes.values() if isinstance(outcome, tuple)]
     writer.note(
         [name for helpers, _ in notes for name in helpers], [text for _, warnings in notes for text in warnings]
