@@ -31,9 +31,9 @@ def classify(change: Change, language: Language, reds: Sequence[SuiteRun], green
         for test, outcome in greens[0].tests.items()
         if outcome.status == "pass"
         and test not in unstable
-        and all(run.tests[test].witnessed for run in greens)
         and not stands_in.intersection(ancestors(test, language))
         and not language.has_unstable_name(test)
+        and all(run.tests[test].witnessed for run in greens)
     }
     unbuilt = _needing_the_fix(change, language, green, set.intersection(*(run.broken for run in reds)))
     failing = (reds[0].with_status("fail") & green.keys()) | unbuilt
