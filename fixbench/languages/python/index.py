@@ -33,8 +33,8 @@ def network_settings() -> dict[str, str]:
 
 def _pip_settings(home: Path) -> dict[str, str]:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
-    files = ["/etc/pip.conf", Path.home() / ".pip/pip.conf", home / "pip/pip.conf", os.environ.get("PIP_CONFIG_FILE")]
-    for file in filter(None, files):
+    named = Path(os.environ.get("PIP_CONFIG_FILE") or os.devnull)
+    for file in (Path("/etc/pip.conf"), Path.home() / ".pip/pip.conf", home / "pip/pip.conf", named):
         with suppress(configparser.Error, UnicodeError):
             parser.read(file, encoding="utf-8-sig")
     sections = (parser[name] for name in ("global", "install") if name in parser)

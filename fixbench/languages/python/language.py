@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from fixbench.languages.base import Change, Outcome, Plan, Resolved, Role, Scope, Suite, SuiteRun
+from fixbench.languages.export import Exporter
 from fixbench.languages.python import index, installer, interpreters, paths, plan, prepare, runner, symbols
 from fixbench.languages.python.recipe import options_of
 from fixbench.languages.python.syntax import SYNTAX
@@ -62,6 +63,11 @@ class Python:
 
     def tidy(self, box: Box, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
         return {}
+
+    def exporter(self) -> Exporter:
+        from fixbench.languages.python import export
+
+        return export
 
     def parent(self, test: str) -> str | None:
         path, _, name = test.partition("::")

@@ -88,7 +88,7 @@ def _pins(environment: Environment) -> list[str]:
 
 
 def _install(box: Box, built: Sequence[Built], wishes: Wishes, version: str, date: str) -> installer.Installed:
-    own = {canonicalize_name(each.distribution.name): each for each in built if each.distribution}
+    own: dict[str, Built] = {canonicalize_name(each.distribution.name): each for each in built if each.distribution}
     waiting = [(each, "") for each in built] + [(built[0], extra) for extra in wishes.extras]
     found = list(parsed(wishes.requirements))
     waiting += [(own[r.name], extra) for r in found if r.name in own for extra in sorted(r.extras)]

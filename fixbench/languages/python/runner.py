@@ -195,14 +195,17 @@ class PythonSuite:
         path, line = next((place for place in reversed(list(within)) if place[0] in self._tree), ("", 0))
         result.diagnostics += [Diagnostic(unit, message, path, line) for unit in units]
 
-    def _check(self, path: str, result: SuiteRun, timeout: float) -> None:
-        """A script outside any package, and a `__main__`, would run if they were imported."""
-        box = self._box
+    def _module(self, path: str) -> str:
+        """Empty for a script outside any package, and for a `__main__`, which would run if they were imported."""
         module = paths.module_name(path, self._options.roots) if path.endswith(".py") else ""
         packages = [name for distribution in self._options.distributions for name in distribution.packages]
         packaged = paths.join(posixpath.dirname(path), "__init__.py") in self._tree
         if module.endswith("__main__") or not (packaged or any(f"{module}.".startswith(f"{p}.") for p in packages)):
-            module = ""
+            return ""
+        return module
+
+    def _check(self, path: str, result: SuiteRun, timeout: float) -> None:
+        box, module = self._box, self._module(path)
         done = box.run([python_of(box), f"{box.work}/runner/check_source.py", path, module], timeout=timeout)
         _, finished, complaint = done.text.rpartition("\0")
         if done.code or not finished:

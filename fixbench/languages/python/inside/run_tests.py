@@ -1,5 +1,7 @@
 """Runs in the sandbox, on Python 3.6 and pytest 3.6 or later: pytest, with each event written as a line of JSON."""
 
+import functools
+import gc
 import json
 import os
 import re
@@ -29,6 +31,7 @@ def emit(event, write=os.write, encode=json.JSONEncoder().encode, getpid=os.getp
         write(EVENTS, (encode(event) + "\n").encode())
 
 
+@functools.lru_cache(maxsize=None)
 def in_tree(path):
     folder, name = os.path.split(str(path))
     return os.path.relpath(os.path.join(os.path.realpath(folder), name), TREE)
@@ -94,7 +97,12 @@ class Reporter:
         session.config.args = [*session.config.args, ORDER["must_fail"]]
         if ORDER["hypothesis"]:
             calm_hypothesis()
+        # Collecting makes many objects and frees few, so looking for garbage in it is time lost.
+        usual, rare = gc.get_threshold(), (200000, 20, 20)
+        gc.set_threshold(*rare)
         yield
+        if gc.get_threshold()[0] == rare[0]:
+            gc.set_threshold(*usual)
 
     if int(pytest.__version__.split(".")[0]) >= 7:
 
@@ -133,6 +141,11 @@ class Reporter:
         emit({"event": "start", "test": self.ids.get(id(item), "")})
         if (yield).excinfo is None:
             emit({"event": "end"})
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self):
+        if (yield).excinfo is None:
+            os._exit(0)  # The fixtures are torn down, and nobody reads the summaries that would follow.
 
     def pytest_runtest_logreport(self, report):
         if report.failed:
