@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fixbench.languages.base import Change, Outcome, Plan, Resolved, Role, Scope, Suite, SuiteRun
-from fixbench.languages.export import Exporter
 from fixbench.languages.python import index, installer, interpreters, paths, plan, prepare, runner, symbols
 from fixbench.languages.python.recipe import options_of
 from fixbench.languages.python.syntax import SYNTAX
@@ -15,6 +15,9 @@ from fixbench.sandbox.box import Box
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import Tree
+
+if TYPE_CHECKING:
+    from fixbench.languages.export import Exporter
 
 # An address, a temporary path, or the time to the microsecond.
 _CHANGEABLE = re.compile(
@@ -64,7 +67,7 @@ class Python:
     def tidy(self, box: Box, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
         return {}
 
-    def exporter(self) -> Exporter:
+    def exporter(self) -> "Exporter":
         from fixbench.languages.python import export
 
         return export
