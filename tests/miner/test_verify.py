@@ -14,11 +14,13 @@ from tests.support.gocode import case, expects, returns, source
 from tests.support.history import History
 
 FIXED = expects("Fixed", "F()", 1)
-# Flips in every new process: the folder above the tree's scratch space is the one thing that runs share.
+# True in one process alone. The build cache is the one thing that a candidate's runs share.
 COIN = """
-func coin(name string) bool {
+func coin(name string, turn int) bool {
     path := os.Getenv("GOCACHE") + "/coin-" + name
-    return os.Remove(path) == nil || os.WriteFile(path, nil, 0o644) != nil
+    before, _ := os.ReadFile(path)
+    os.WriteFile(path, append(before, 0), 0o644)
+    return len(before)+1 == turn
 }
 """
 OLD = case("Old")
@@ -41,14 +43,19 @@ FIXES = {
         OLD,
         FIXED
         + COIN
-        + case("Flaky", 'if coin("a") { t.Fail() }')
+        + case("Flaky", 'if coin("a", 4) { t.Fail() }')
         + case("Names", "t.Run(fmt.Sprint(time.Now().UnixNano()), func(*testing.T) {})")
         + case("Steady", 't.Run("a b[1]", func(*testing.T) {})')
         + case("Skipped", "t.Skip()")
         + case("Broken", "t.Fail()")
         + 'func ExampleF() { fmt.Printf("%d", "vet objects") }',
     ),
-    "unstable": (returns("F", 0), returns("F", 1), OLD, COIN + case("Fixed", 'if F() == 0 || coin("b") { t.Fail() }')),
+    "unstable": (
+        returns("F", 0),
+        returns("F", 1),
+        OLD,
+        COIN + case("Fixed", 'if F() == 0 || coin("b", 2) { t.Fail() }'),
+    ),
     "passes": (returns("F", 1), returns("F", "0 + 1"), OLD, OLD + FIXED),
     "fails": (returns("F", 0), returns("F", 2), OLD, OLD + FIXED),
     "unbuilt": (returns("F", 0), returns("F", "missing"), OLD, OLD + FIXED),

@@ -22,6 +22,8 @@ from fixbench.text import shortened
 # In the external test package, whose tests run after the package's own, and in the file that sorts last.
 _MUST_FAIL = 'package {package}_test\n\nimport {name}_ "testing"\n\nfunc {name}(t *{name}_.T) {{ t.Fail() }}\n'
 _LOCATED = re.compile(r"^(\S[^:\n]*\.\w+):(\d+)(?::\d+)?: (.*(?:\n\t.*)*)", re.M)
+# Only the named package gets these, so its dependencies still come from the cache.
+_NO_DEBUG_INFO = ("-gcflags=-dwarf=false", "-ldflags=-s -w")
 _MAX_CRASHES = 40
 _MAX_LIMITS = 3
 _OUTPUT_CHARS = 20_000
@@ -86,7 +88,7 @@ class GoSuite:
         base = re.sub(r"/v([2-9]|[1-9]\d+)$", "", import_path).rpartition("/")[2]
         binary = _Binary(unit, import_path, f"{self._folder}/{len(self._binaries)}/{base}.test", must_fail)
         module = self._module(folder)
-        done = module.go(["test", "-c", "-vet=off", "-ldflags=-s -w", "-o", binary.file, _within(module, folder)])
+        done = module.go(["test", "-c", "-vet=off", *_NO_DEBUG_INFO, "-o", binary.file, _within(module, folder)])
         self._box.must(["rm", "-f", f"{directory}/{source}"])
         if done.code:
             self._refused(unit, module, done)
