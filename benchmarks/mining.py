@@ -10,6 +10,7 @@ import os
 import secrets
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.timing import FIXBENCH, alternate, run, scratch
@@ -97,7 +98,7 @@ def main():
             }
         medians, tasks = alternate(sides, args.rounds)
     names = list(sides)
-    for before, name in zip(names, names[1:], strict=False):
+    for before, name in pairwise(names):
         agreed = len(commits) - len(tasks[before] ^ tasks[name])
         print(f"{name} / {before}: {medians[name] / medians[before]:.3f}; same verdict on {agreed} of {len(commits)}")
 
