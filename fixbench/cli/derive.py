@@ -31,16 +31,17 @@ def command(
     opened, place = open_set(task_set), place_of(context, sandbox, jobs, timeout, repo_path)
     output = output or default_output("sets", task_set, kind)
     derived = derive(opened, kind, output, place.sources(opened, []), place.bench, place.progress)
+    reasons = "".join(
+        f"{len(parents):>6,} {reason}, such as {parents[0][0]}: {parents[0][1]}\n"
+        for reason, parents in derived.passed_over.items()
+    )
+    if not (derived.tasks or derived.earlier or derived.faults):
+        raise InputError(f"No task of {task_set} gives one:\n{reasons.rstrip()}", "Mine more history, and try again.")
     earlier = f"; {derived.earlier:,} were there already" * bool(derived.earlier)
     print(f"Derived {counted(len(derived.tasks), f'{kind} task')} from {counted(len(opened.tasks), 'task')}{earlier}.")
-    for reason, parents in derived.passed_over.items():
-        print(printable(f"{len(parents):>6,} {reason}, such as {parents[0][0]}: {parents[0][1]}"))
+    print(printable(reasons), end="")
     if derived.tasks or derived.earlier:
         say_next(output, "check", output)
-    elif not derived.faults:
-        raise InputError(
-            f"No task of {task_set} gives one, for the reasons above.", "Mine more history, and try again."
-        )
     exit_on_faults(derived.faults)
 
 

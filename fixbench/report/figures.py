@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from fixbench.report.stats import Interval
-from fixbench.tasks.results import Cause, FeedbackKind
+from fixbench.tasks.results import Cause, FeedbackKind, Nearness, Severity
 
 REPORT_VERSION = 1
 
@@ -86,6 +86,72 @@ class WrittenTests:
     accused_right_fix: int
     broke_right_fix: int
     disputed: int
+
+
+@dataclass(frozen=True)
+class Share:
+    count: int
+    total: int
+    rate: Rate | None
+    interval: Interval | None
+
+
+@dataclass(frozen=True)
+class Decisions:
+    false_modifications: Share
+    broke_tests: Share
+    earned_abstentions: Share
+    unearned_abstentions: Share
+    telling_reproductions: Share
+    wrong_abstentions: Share
+    needs_human: Share
+    no_decision: Share
+    fixed: Share
+    fixed_of_attempted: Share
+    by_kind: dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True)
+class Findings:
+    reviews: int
+    located: int
+    near: int
+    noise: int
+    located_per_review: float | None
+    near_per_review: float | None
+    noise_per_review: float | None
+    by_severity: dict[Severity, dict[Nearness, int]]
+
+
+@dataclass(frozen=True)
+class Reviews:
+    schema: Share
+    right_decisions: Share
+    blocked: Share
+    located: Share
+    false_blocks: Share
+    too_many_findings: Share
+    quoted_findings: Share
+    on_bugs: Findings
+    on_controls: Findings
+    commonest_answer: str
+    commonest_answer_rate: Rate
+    by_size_rate: Rate
+
+
+@dataclass(frozen=True)
+class RuleCases:
+    schema: Share
+    score: Rate
+    decision: Share
+    rule: Share
+    evidence: Share
+    blocked: Share
+    false_blocks: Share
+    too_many_findings: Share
+    by_rule: dict[str, Share]
+    commonest_answer: str
+    commonest_answer_score: Rate
 
 
 @dataclass(frozen=True)
@@ -176,6 +242,9 @@ class RunFigures:
     instrument: Instrument | None
     loop: Loop | None
     written_tests: WrittenTests | None
+    decisions: Decisions | None
+    reviews: Reviews | None
+    rule_cases: RuleCases | None
     usage: Usage
     warnings: list[str]
     rescored: Rescored | None = None

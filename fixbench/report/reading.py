@@ -10,7 +10,18 @@ from pathlib import Path
 
 from fixbench.errors import InputError
 from fixbench.tasks.files import read_records
-from fixbench.tasks.results import Cause, FeedbackKind, Result, Round, RunInfo, Status, TaskSummary, WrittenTest
+from fixbench.tasks.results import (
+    Cause,
+    Decision,
+    FeedbackKind,
+    Result,
+    Review,
+    Round,
+    RunInfo,
+    Status,
+    TaskSummary,
+    WrittenTest,
+)
 from fixbench.tasks.runs import INFO, RESULTS, TASKS, attempt_folder, read_info, read_results
 from fixbench.text import counted
 
@@ -25,10 +36,14 @@ class TaskFacts:
     language: str
     created_at: str
     expected: str
+    derived_as: str
+    rule_id: str
     failure_kind: str
     source_chars: int
     new_symbols: bool
     fix_lines: int
+    net_lines: int
+    """Those that its patch adds, less those that it removes."""
     title: str
 
 
@@ -55,10 +70,14 @@ class Attempt:
     seconds: float
     cost_usd: float | None
     tokens: tuple[int, ...]
-    """Input, cached, output and reasoning, over the rounds and the written test."""
+    """Input, cached, output and reasoning, over the rounds, the written test and the reproductions."""
     steps: tuple[Step, ...]
     written_test: WrittenTest | None
     stopped: bool
+    failed_tests: int
+    decision: Decision | None
+    tells_apart: bool
+    review: Review | None
 
     @property
     def resolved(self) -> bool:
@@ -143,9 +162,9 @@ def read_run(path: Path) -> RunFacts:
     return RunFacts(path, info, tasks, list(latest.values()), warnings)
 
 
-def saved_text(run: Path, result: Result, number: int, kind: str) -> str:
-    """A round's `prompt.txt`, `reply.txt` or `test.log`, or nothing if it was not kept."""
-    path = attempt_folder(run, result.instance_id, result.attempt) / f"round-{number}.{kind}"
+def saved_text(run: Path, result: Result, number: int, kind: str, step: str = "round") -> str:
+    """A step's `prompt.txt`, `reply.txt` or `test.log`, or nothing if it was not kept."""
+    path = attempt_folder(run, result.instance_id, result.attempt) / f"{step}-{number}.{kind}"
     # A link in someone else's run must not pull a file of this machine into a page that is then shared.
     if not path.is_file() or not path.resolve().is_relative_to(run.resolve()):
         return ""
@@ -154,7 +173,12 @@ def saved_text(run: Path, result: Result, number: int, kind: str) -> str:
 
 def changed_lines(patch: str) -> int:
     """Lines added and removed."""
-    return sum(("\n" + body).count("\n+") + ("\n" + body).count("\n-") for body in _HUNK.findall(patch))
+    return sum(_added_and_removed(patch))
+
+
+def _added_and_removed(patch: str) -> tuple[int, int]:
+    bodies = "\n" + "\n".join(_HUNK.findall(patch))
+    return bodies.count("\n+"), bodies.count("\n-")
 
 
 def first_line(statement: str) -> str:
@@ -162,6 +186,7 @@ def first_line(statement: str) -> str:
 
 
 def _task_facts(task: TaskSummary) -> TaskFacts:
+    added, removed = _added_and_removed(task.patch)
     return TaskFacts(
         instance_id=sys.intern(task.instance_id),
         task_hash=task.task_hash,
@@ -169,16 +194,19 @@ def _task_facts(task: TaskSummary) -> TaskFacts:
         language=sys.intern(task.language),
         created_at=task.created_at,
         expected=task.expected,
+        derived_as=sys.intern(task.derived_as),
+        rule_id=sys.intern(task.rule_id),
         failure_kind=sys.intern(task.failure_kind),
         source_chars=task.source_chars,
         new_symbols=bool(task.new_symbols),
-        fix_lines=changed_lines(task.patch),
+        fix_lines=added + removed,
+        net_lines=added - removed,
         title=first_line(task.problem_statement),
     )
 
 
 def _attempt(result: Result) -> Attempt:
-    calls = [each.tokens for each in result.rounds] + ([result.written_test.tokens] if result.written_test else [])
+    calls = [each.tokens for each in (*result.rounds, result.written_test, result.evidence) if each]
     return Attempt(
         instance_id=sys.intern(result.instance_id),
         attempt=result.attempt,
@@ -190,6 +218,10 @@ def _attempt(result: Result) -> Attempt:
         steps=tuple(map(_step, result.rounds)),
         written_test=result.written_test,
         stopped=result.stopped_at_round is not None,
+        failed_tests=len(result.failed_tests),
+        decision=result.decision,
+        tells_apart=bool(result.evidence and result.evidence.tells_apart),
+        review=result.review,
     )
 
 

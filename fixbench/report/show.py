@@ -7,6 +7,7 @@ from pathlib import Path
 from rich.text import Text
 
 from fixbench.errors import InputError
+from fixbench.report.narration import asides, patch_title
 from fixbench.report.reading import RunFacts, changed_lines, first_line, outcome, read_run, saved_text
 from fixbench.report.terminal import console
 from fixbench.tasks.records import Task
@@ -43,7 +44,7 @@ def find_task(wanted: str, ids: Collection[str], location: str) -> str:
     matches = (
         [name for name in ids if name.lower().startswith(part)]
         or [name for name in ids if part in name.lower()]
-        or [name for name in ids if len(part) == 40 and name.endswith(part[:12])]
+        or [name for name in ids if len(part) == 40 and part[:12] in name]
     )
     if len(matches) == 1:
         return matches[0]
@@ -69,17 +70,18 @@ def _columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[T
 
 
 def _set_list(tasks: Sequence[Task]) -> Iterator[Text]:
+    kind = "fails by" if all(task.expected == "patch" for task in tasks) else "kind"
     rows = [
         [
             t.instance_id,
             t.created_at[:10],
-            t.failure_kind,
+            t.failure_kind if t.expected == "patch" else t.expected,
             f"{t.source_chars:>7,}",
             first_line(t.problem_statement)[:72],
         ]
         for t in tasks
     ]
-    yield from _columns(["task", "date", "fails by", "  chars", "statement"], rows)
+    yield from _columns(["task", "date", kind, "  chars", "statement"], rows)
     yield _text(counted(len(tasks), "task"), "bold")
 
 
@@ -109,9 +111,10 @@ def _names(title: str, names: Sequence[str], full: bool) -> Iterator[Text]:
 
 
 def _task(task: Task, full: bool) -> Iterator[Text]:
+    size = f", {counted(changed_lines(task.patch), 'line')}" if task.patch else ""
     facts = {
         "repository": f"{task.repo} ({task.license})" if task.license else task.repo,
-        "fix": f"{task.fix_commit}, {task.created_at[:10]}, {counted(changed_lines(task.patch), 'line')}",
+        "fix": f"{task.fix_commit}, {task.created_at[:10]}{size}",
         "base": task.base_commit,
         "toolchain": f"{task.language} {task.environment.toolchain}",
         "fails by": task.failure_kind,
@@ -120,15 +123,21 @@ def _task(task: Task, full: bool) -> Iterator[Text]:
         "sources": f"{', '.join(task.source_files)} ({counted(task.source_chars, 'character')})",
         "flags": ", ".join(task.flags),
     }
+    if task.derived_as == "rules":  # The others are stand-ins, since a case has no repository.
+        facts = {name: facts[name] for name in ("expected", "sources")}
+    facts["rule"] = task.rule_id
     yield _text(task.instance_id, "bold")
     yield from (_text(f"{name:<11} {value}") for name, value in facts.items() if value)
     yield from _part("Statement", task.problem_statement)
     yield from _names("New symbols", task.new_symbols, full)
+    yield from _names("Planted lines", task.planted_lines, full)
+    yield from _names("Overruled tests", task.overruled_tests, full)
+    yield from _names("Pinning tests", task.pinning_tests, full)
     yield from _names("FAIL_TO_PASS", task.FAIL_TO_PASS, full)
     yield from _names("PASS_TO_PASS", task.PASS_TO_PASS, full)
     yield from _names("Unstable, and left out", task.unstable_tests, full)
     yield from _names("Muted in the loop", task.muted_tests + task.muted_targets, full)
-    yield from _part("The real fix", task.patch, diff=True)
+    yield from _part(patch_title(task.expected), task.patch, diff=True)
     yield from _part("Hidden tests", task.test_patch, diff=True)
     yield from _part("Set-up patch", task.setup_patch if full else shortened(task.setup_patch, _LOG_CHARS), diff=True)
 
@@ -144,14 +153,13 @@ def _attempts(run: RunFacts, name: str, full: bool) -> Iterator[Text]:
         yield _text(f"\nAttempt {number}: {ended}", f"bold {_OUTCOME_STYLES.get(ended, 'red')}")
         if result:
             yield from _attempt(run.path, result, full)
-    yield from _part("The real fix", task.patch, diff=True)
+    yield from _part(patch_title(task.expected), task.patch, diff=True)
 
 
 def _attempt(run: Path, result: Result, full: bool) -> Iterator[Text]:
     yield from _part("Error", result.error or "")
-    if test := result.written_test:
-        facts = [name.replace("_", " ") for name, value in test if value is True]
-        yield from _part("Written test", ", ".join(facts) if test.valid else f"not kept: {test.reason}")
+    for title, body in asides(run, result):
+        yield from _part(title, body)
     for number, played in enumerate(result.rounds):
         if full:
             yield from _part(f"Round {number}: prompt", saved_text(run, result, number, "prompt.txt"))

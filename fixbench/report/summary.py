@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean, median
 from typing import TypeVar, get_args
 
-from fixbench.report import stats
+from fixbench.report import derived, stats
 from fixbench.report.figures import (
     Breakdowns,
     Estimate,
@@ -64,7 +64,10 @@ def summarise(run: RunFacts, label: str) -> RunFigures:
         tool_failure_rate=tool_failure_rate(run, run.tasks) if run.tasks else None,
         instrument=_instrument(run.attempts),
         loop=_loop(run),
-        written_tests=_written_tests(run.attempts),
+        written_tests=_written_tests(_fixes(run)),
+        decisions=derived.decisions(run),
+        reviews=derived.reviews(run),
+        rule_cases=derived.rule_cases(run),
         usage=_usage(run.attempts),
         warnings=[*run.warnings, *info.warnings, *_missing_helpers(run)],
     )
@@ -104,13 +107,16 @@ def _pass_at_k(run: RunFacts) -> dict[int, Estimate]:
 
 
 def _breakdowns(run: RunFacts) -> Breakdowns:
+    # A team's own cases have no date, language or failure.
+    mined = [task for task in run.tasks.values() if task.derived_as != "rules"]
+
     def by(key: Callable[[TaskFacts], K]) -> dict[K, Group]:
         members = defaultdict(list)
-        for task in run.tasks.values():
+        for task in mined:
             members[key(task)].append(task)
         return {name: group(run, members[name]) for name in sorted(members)}
 
-    sizes = sorted(task.source_chars for task in run.tasks.values())
+    sizes = sorted(task.source_chars for task in mined)
     thirds = by(lambda task: _third(task.source_chars, sizes))
     return Breakdowns(
         size={name: thirds[name] for name in get_args(Third) if name in thirds},
@@ -135,12 +141,19 @@ def _quarter(task: TaskFacts) -> str:
     return f"{year}-Q{(int(month) + 2) // 3}" if month.isdecimal() else year
 
 
+def _fixes(run: RunFacts) -> list[Attempt]:
+    """The attempts that set out to fix a real bug. What is said of a fix means nothing for the others."""
+    decides = run.info.settings.get("decides")
+    bugs = (each for each in run.attempts if run.tasks[each.instance_id].expected == "patch")
+    return [each for each in bugs if each.decision == "patch" or not decides]
+
+
 def _median(values: Sequence[float]) -> float | None:
     return median(values) if values else None
 
 
 def _median_fix(run: RunFacts, status: str) -> float | None:
-    return _median([run.tasks[each.instance_id].fix_lines for each in run.attempts if each.status == status])
+    return _median([run.tasks[each.instance_id].fix_lines for each in _fixes(run) if each.status == status])
 
 
 def _instrument(attempts: Sequence[Attempt]) -> Instrument | None:
@@ -159,18 +172,19 @@ def _instrument(attempts: Sequence[Attempt]) -> Instrument | None:
 
 
 def _loop(run: RunFacts) -> Loop | None:
-    played = [each for each in run.attempts if each.steps and "error" not in (each.status, each.steps[0].status)]
+    played = [each for each in _fixes(run) if each.steps and "error" not in (each.status, each.steps[0].status)]
     heard = [next((step.heard for step in each.steps if step.heard), None) for each in played]
     if not played or not run.info.settings.get("repairs", any(heard)):
         return None
     first_passed = [each for each in played if each.steps[0].status == "resolved"]
     first_failed = [each for each in played if each.steps[0].status != "resolved"]
     failures = [each for each in played if not each.resolved]
+    bugs = sum(task.expected == "patch" for task in run.tasks.values())
     return Loop(
         attempts=len(played),
         round_zero_resolved=len(first_passed),
         resolved=len(played) - len(failures),
-        round_zero_pass_at_1=len(first_passed) / run.planned,
+        round_zero_pass_at_1=len(first_passed) / (bugs * run.info.attempts),
         fired=sum(map(bool, heard)),
         fired_on={kind: heard.count(kind) for kind in get_args(FeedbackKind)},
         converted=sum(each.resolved for each in first_failed),

@@ -18,10 +18,12 @@ import jinja2
 from fixbench.errors import InputError
 from fixbench.report.document import Document, percent, span
 from fixbench.report.figures import Report
+from fixbench.report.narration import asides
 from fixbench.report.reading import RunFacts, TaskFacts, outcome, saved_text
 from fixbench.report.sections.shared import OUTCOMES, outcome_words
 from fixbench.tasks.files import write_file
-from fixbench.tasks.results import Result
+from fixbench.tasks.records import REVIEWED
+from fixbench.tasks.results import Result, TaskSummary
 from fixbench.text import printable, shortened
 
 _CHUNK = 50
@@ -49,7 +51,7 @@ def _parts(document: Document, report: Report, runs: Sequence[RunFacts]) -> Iter
     yield head
     for index, run in enumerate(runs):
         statements = (
-            ((task.instance_id, task.task_hash), _texts(limit, statement=task.problem_statement, patch=task.patch))
+            ((task.instance_id, task.task_hash), _task(task, limit))
             for task in run.summaries()
             if (task.instance_id, task.task_hash) not in places
         )
@@ -92,6 +94,10 @@ def _texts(limit: int, **texts: str) -> dict[str, Any]:
     return {name: printable(shortened(text, limit)) for name, text in texts.items()}
 
 
+def _task(task: TaskSummary, limit: int) -> dict[str, Any]:
+    return _texts(limit, statement=task.problem_statement, patch=task.patch) | {"review": task.expected in REVIEWED}
+
+
 def _attempt(run: RunFacts, result: Result, limit: int) -> dict[str, Any]:
     rounds = [
         _texts(
@@ -112,7 +118,8 @@ def _attempt(run: RunFacts, result: Result, limit: int) -> dict[str, Any]:
         dropped="\n".join(result.dropped_paths),
         log=saved_text(run.path, result, result.submitted_round or 0, "test.log"),
     )
-    return texts | {"rounds": rounds, "submitted": result.submitted_round}
+    told = [_texts(limit, title=title, text=text) for title, text in asides(run.path, result)]
+    return texts | {"asides": told, "rounds": rounds, "submitted": result.submitted_round}
 
 
 def _index(report: Report, runs: Sequence[RunFacts], places: dict[Any, list[int]]) -> dict[str, Any]:

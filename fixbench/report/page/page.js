@@ -125,8 +125,11 @@ function attemptParts(task, attempt) {
   return [
     part("Statement", task.statement),
     part("Error", attempt?.error),
+    ...(attempt?.asides ?? []).map(({ title, text }) => part(title, text)),
     rounds.length && element("div", {}, element("h3", {}, "Rounds"), ...rounds),
-    element("div", { className: "beside" }, submitted, part("The real fix", task.patch, diffLines)),
+    task.review
+      ? part("The change under review", task.patch, diffLines)
+      : element("div", { className: "beside" }, submitted, part("The real fix", task.patch || "(none is needed)", diffLines)),
     part("Changes that were dropped", attempt?.dropped),
     part("Failed tests", attempt?.failed),
     part("Test output", attempt?.log),

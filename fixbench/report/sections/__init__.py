@@ -4,11 +4,14 @@ from collections.abc import Callable
 
 from fixbench.report.document import Document, Section
 from fixbench.report.figures import Report
-from fixbench.report.sections import comparison, losses, process, provenance, score
+from fixbench.report.sections import comparison, judgement, losses, process, provenance, score
 from fixbench.text import counted
 
 SECTIONS: tuple[Callable[[Report], Section], ...] = (
     score.score,
+    judgement.decisions,
+    judgement.reviews,
+    judgement.rule_cases,
     comparison.comparison,
     comparison.rescored,
     provenance.predictions,

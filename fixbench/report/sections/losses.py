@@ -8,6 +8,7 @@ from fixbench.report.figures import Group, Report, RunFigures
 from fixbench.report.sections.shared import about, outcome_words, series
 
 _BRIEF_ROWS = 9
+_UNGRADED = 0.25
 _DIMENSIONS = {
     "size": "Source size",
     "failure_kind": "Failure kind",
@@ -45,14 +46,20 @@ def breakdowns(report: Report) -> Section:
     if not any(run.resolved + run.unresolved for run in report.runs):
         return Section("Pass rates", [])
     uniform = all(run.resolved in (0, run.attempts) for run in report.runs)
+    # What is not graded counts as lost, and so can draw a pattern that is only the order of the work.
+    partial = any(run.errors + run.unfinished > _UNGRADED * run.attempts for run in report.runs)
     years = {year for run in report.runs for year in run.by.year}
     for field, title in _DIMENSIONS.items():
         groups = [getattr(run.by, "quarter" if field == "year" and len(years) < 3 else field) for run in report.runs]
         rows = _rows(field, groups)
         if len(rows) > 1:
-            fits = len(rows) <= room and not uniform
+            fits = len(rows) <= room and not uniform and not partial
             room -= len(rows) * fits
             blocks.append(Chart(title, series(report), rows, detail=not fits))
+    if partial and blocks:
+        blocks.insert(
+            0, Sentence("Errors and unfinished attempts count as losses in these rates.", "note", detail=True)
+        )
     medians = [
         about(report, run, f"{lines.resolved:,g} among passes, {lines.unresolved:,g} among losses.")
         for run in report.runs

@@ -128,7 +128,7 @@ def _usage_words(x: Usage) -> str:
         parts.append(f"{x.input_tokens:,} tokens in, {x.output_tokens:,} out")
     if x.output_chars:
         parts.append(f"{x.output_chars:,} characters written")
-    return "; ".join([*parts, f"{_duration(x.median_seconds or 0)} for the median attempt."])
+    return "; ".join([*parts, f"{_duration(x.median_seconds or 0)} for the median attempt, waits included."])
 
 
 def _number(value: float | None) -> str:

@@ -10,7 +10,7 @@ from fixbench.report.sections.shared import about, series
 from fixbench.text import counted
 
 _NOT_A_MODEL = {
-    "gold": "A control that replies with the real fix: it measures the tool, not a model.",
+    "gold": "A control that replies with the right answer: it measures the tool, not a model.",
     "noop": "A control that changes nothing: it measures the tasks, not a model.",
     "replay": "The replies are scripted: they came from a file, and no model was called.",
 }

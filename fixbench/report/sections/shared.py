@@ -21,6 +21,17 @@ OUTCOMES = {
     "timeout": "tests timed out",
     "resource_limit": "hit a resource limit",
     "tampered": "tampered with tests",
+    "false_modification": "edited working code",
+    "unearned_abstention": "no change, no test run",
+    "wrong_abstention": "dismissed a real bug",
+    "needs_human": "left to a human",
+    "no_decision": "gave no decision",
+    "missed": "approved a bad change",
+    "not_located": "blocked, not located",
+    "false_block": "blocked a sound change",
+    "too_many_findings": "too many findings",
+    "wrong_rule": "named the wrong rule",
+    "no_evidence": "evidence not in the diff",
     "error": "error (not graded)",
 }
 
