@@ -113,11 +113,12 @@ class _Sides:
         """The language with both source and tests among `paths`; of several, that with its own tests and most source."""
         scores = {}
         for name, language in all_languages().items():
+            if not (tests := [path for path in paths if self._role(path, name) == "test"]):
+                continue
             sources = [path for path in self.sources(paths, name) if f"{path}/".startswith(self._prefix)]
-            tests = [path for path in paths if self._role(path, name) == "test"]
             code = sum(map(language.owns, sources))
             has_test_code = any(map(language.is_test_code, tests))
-            if sources and tests and (code or has_test_code):
+            if sources and (code or has_test_code):
                 scores[name] = (bool(code), has_test_code, code)
         return max(scores, key=scores.__getitem__, default="")
 

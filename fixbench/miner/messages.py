@@ -3,23 +3,37 @@
 import re
 from collections.abc import Callable, Collection
 
-_FAULT = (
-    r"\b(hot|bug)?fix(e[sd]|ing)?\b|\bbugs?\b|\bregressions?\b|\bpanic(s|ked|king)?\b|\bcrash(e[sd]|ing)?\b"
-    r"|\bincorrect(ly)?\b|\bwrong(ly)?\b|\bbroken\b|\bdeadlock|\brace condition|\bdata race|\binfinite (loop|recursion)"
-)
-_SUBJECT = re.compile(
-    _FAULT
-    + r"|\bcorrect(s|ed|ly)?\b|\bproperly\b|\b(prevent|disallow|reject)s?\b|\b(do not|don't)\b|\boverflow|\bleaks?\b",
-    re.IGNORECASE,
-)
-_BODY = re.compile(_FAULT + r"|\b(close[sd]?|resolve[sd]?):? +(\S*#\d|http)", re.IGNORECASE)
-_OTHER_KIND = re.compile(r"(feat|feature|docs?|chore|style|tests?|ci|build|refactor|perf)(\(.*?\))?!?:|Revert \"", re.I)
+# Patterns for lower-case text, each under a stem that it contains. Looking for the stem first is twenty times quicker.
+_FAULTS = {
+    "fix": r"(hot|bug)?fix(e[sd]|ing)?",
+    "bug": r"bugs?",
+    "regression": r"regressions?",
+    "panic": r"panic(s|ked|king)?",
+    "crash": r"crash(e[sd]|ing)?",
+    "incorrect": r"incorrect(ly)?",
+    "wrong": r"wrong(ly)?",
+    "broken": r"broken",
+    "deadlock": r"deadlock\w*",
+    "race": r"race conditions?|data races?",
+    "infinite": r"infinite (loop|recursion)s?",
+}
+_IN_SUBJECT = _FAULTS | {
+    "correct": r"correct(s|ed|ly)?",
+    "properly": r"properly",
+    "prevent": r"prevents?",
+    "disallow": r"disallows?",
+    "reject": r"rejects?",
+    "do": r"do not|don't",
+    "overflow": r"overflow\w*",
+    "leak": r"leaks?",
+}
+_IN_BODY = _FAULTS | {"close": r"close[sd]?:? +(\S*#\d+|https?)", "resolve": r"resolve[sd]?:? +(\S*#\d+|https?)"}
+_OTHER_KIND = re.compile(r"(feat|feature|docs?|chore|style|tests?|ci|build|refactor|perf)(\(.*?\))?!?:|revert \"")
 # Housekeeping that a message also calls a fix, and the unticked boxes of a pull request's template.
 _NOISE = re.compile(
     r"\bfix(e[sd]|ing)?:? +(an? |the |some |up )?(typos?|comments?|lint\w*|docs?|spelling|whitespace|gofmt|tests?)\b"
     r"|\b(typo|spelling|grammar|formatting|lint\w*|docs?) fix(es)?\b"
-    r"|^\s*[-*] \[ \].*|<!--.{0,2000}?-->",
-    re.IGNORECASE | re.MULTILINE,
+    r"|^\s*[-*] \[ \].*|<!--.{0,2000}?-->"
 )
 _MERGE_LINE = re.compile(
     r"^Merge (pull request|(remote-tracking )?branch(es)?|tag|commit|\w+ into) .*|^Merged in \S+.*", re.M
@@ -46,12 +60,18 @@ _ADDRESS = re.compile(r" ?<[\w.+\[\]-]+@[\w.-]+\.\w+>")
 
 def own_message(message: str) -> str:
     """Without the line that git or a forge wrote for a merge: a branch's name is not a message."""
-    return _MERGE_LINE.sub("", message.replace("\r\n", "\n")).strip()
+    message = message.replace("\r\n", "\n")
+    return (_MERGE_LINE.sub("", message) if "Merge" in message else message).strip()
 
 
 def reads_as_fix(message: str) -> bool:
-    subject, _, body = _NOISE.sub("", own_message(message)).partition("\n")
-    return not _OTHER_KIND.match(subject) and bool(_SUBJECT.search(subject) or _BODY.search(body))
+    subject, _, body = own_message(message).lower().partition("\n")
+    return not _OTHER_KIND.match(subject) and (_says(subject, _IN_SUBJECT) or _says(body, _IN_BODY))
+
+
+def _says(text: str, patterns: dict[str, str]) -> bool:
+    lines = ((stem, line) for stem in patterns if stem in text for line in text.split("\n") if stem in line)
+    return any(re.search(rf"\b({patterns[stem]})\b", _NOISE.sub("", line)) for stem, line in lines)
 
 
 def statement(message: str, url: str, commits_among: Callable[[set[str]], Collection[str]]) -> str:
