@@ -110,7 +110,7 @@ def _said(lab: Lab, task: Task, arm: Arm, reply: Reply) -> Decision | Literal["r
 def _reproduce(lab: Lab, task: Task, reply: Reply, journal: Journal, step: str, owner: str) -> Tried:
     found = blocks(without_decision(reply).text)
     block = max(found, key=lambda b: (by_name(task.language).is_test_code(b.path or ""), len(b.text)), default=None)
-    path, source = place_for(lab, task, block and block.path), block.text if block else ""
+    path, source = place_for(lab, task, block.path if block else None), block.text if block else ""
 
     def run() -> Trial:
         return lab.call(task, try_test, "", path, source, owner) if source.strip() else Trial()

@@ -82,7 +82,7 @@ def score(task: Task, reply: Reply) -> dict[str, Any]:
     cause = refused or _cause(task, marked)
     grade: dict[str, Any] = {"status": "unresolved" if cause else "resolved", "cause": cause}
     facts = {"finish_reason": reply.finish_reason, "tokens": reply.tokens, "reply_chars": len(reply.text)}
-    only = Round(**grade | facts, refused=refused, leniencies=leniencies)
+    only = Round.model_validate(grade | facts | {"refused": refused, "leniencies": leniencies})
     return grade | {"decision": said and said.decision, "review": marked, "rounds": [only], "submitted_round": 0}
 
 

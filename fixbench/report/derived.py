@@ -9,7 +9,7 @@ from fixbench.report import stats
 from fixbench.report.figures import Decisions, Findings, Reviews, RuleCases, Share
 from fixbench.report.reading import Attempt, RunFacts, TaskFacts
 from fixbench.tasks.records import NO_RULE
-from fixbench.tasks.results import ABSTENTIONS, Review, Severity
+from fixbench.tasks.results import ABSTENTIONS, Nearness, Review, Severity
 
 _NO_REVIEW = Review(problem="There is none.")
 
@@ -115,15 +115,16 @@ def _findings(attempts: Sequence[Attempt]) -> Findings:
     valid = list(filter(_is_valid, attempts))
     marks = [mark for each in valid for mark in _review(each).findings]
     places, pairs = Counter(mark.nearness for mark in marks), Counter((mark.severity, mark.nearness) for mark in marks)
-    located, near, noise = places["located"], places["near"], places["noise"]
+    per_review = {place: places[place] / len(valid) for place in get_args(Nearness) if valid}
     return Findings(
-        len(valid),
-        located,
-        near,
-        noise,
-        *(count / len(valid) if valid else None for count in (located, near, noise)),
+        reviews=len(valid),
+        located=places["located"],
+        near=places["near"],
+        noise=places["noise"],
+        located_per_review=per_review.get("located"),
+        near_per_review=per_review.get("near"),
+        noise_per_review=per_review.get("noise"),
         by_severity={
-            level: {"located": pairs[level, "located"], "near": pairs[level, "near"], "noise": pairs[level, "noise"]}
-            for level in get_args(Severity)
+            level: {place: pairs[level, place] for place in get_args(Nearness)} for level in get_args(Severity)
         },
     )

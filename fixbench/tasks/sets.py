@@ -83,6 +83,8 @@ def _open_dataset(location: str) -> TaskSet:
     if not layout.data_files(names):
         if (Path(place) / TASKS).is_file():
             raise InputError(f"{place} has no splits.", f"Leave out #{asked}.")
+        if Path(place, "cases").is_dir():
+            raise InputError(f"{place} is a folder of rules.", f"Make a set of it: fixbench derive {place} --as review")
         raise InputError(
             f"{location} is not a task set: it has no {TASKS}.",
             "Make one with `fixbench mine REPO`. For a set on the Hub, write hf:OWNER/NAME.",
