@@ -84,7 +84,7 @@ def _verify(bench: Bench, job: Job) -> Task:
     flags = {
         "needs_new_symbols": new_symbols,
         "unstable_tests": proof.classes.unstable,
-        "loop_tests_muted": silenced or muted_targets,
+        "loop_tests_muted": silenced or muted_targets - proof.green.broken,
     }
     shown = [parts.base[path].data for path in parts.source_files if path in parts.base]
     source_patch = parts.patch(parts.source_files) if parts.source_files != parts.fix else patch

@@ -112,7 +112,8 @@ def _from_wheel(project: Project, wheel: zipfile.ZipFile) -> Built:
     for path in modules:
         # Anything else that a build generates may follow from the code, which differs from commit to commit.
         place, data = paths.join(homes.get(path.partition("/")[0], roots[0]), path), wheel.read(path)
-        if place not in project.tree and distribution.version.encode() in data and len(data) < _MAX_VERSION_FILE:
+        states_version = distribution.version.encode() in data and len(data) < _MAX_VERSION_FILE
+        if place not in project.tree and states_version and re.search(r"(version|about|meta)[^/]*$", path):
             generated[place] = data.decode(errors="replace")
     extensions = [path for path in wheel.namelist() if path.endswith((".so", ".pyd"))]
     return Built(distribution, roots, metadata.get_all("Requires-Dist", []), generated, extensions)

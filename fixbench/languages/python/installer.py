@@ -21,11 +21,15 @@ python3 -m pip --version || export PYTHONPATH="$(python3 -c "$3")"
 python3 -m pip install -q --disable-pip-version-check --no-cache-dir --ignore-requires-python --only-binary :all: \
     --target "$1/uv" "$2" && cp "$1/uv/bin/uv" "$0"
 """
-_BUNDLED_PIP = "import ensurepip, glob; print(glob.glob(ensurepip.__path__[0] + '/_bundled/pip-*')[0])"
+_BUNDLED_PIP = """
+import glob, os
+places = os.path.dirname(os.__file__) + "/ensurepip/_bundled", "/usr/share/python-wheels"
+print(next((wheel for place in places for wheel in glob.glob(place + "/pip-*.whl")), ""))
+"""
 _FETCH_FAULT = re.compile(
     r"error sending request|Failed to fetch|Request failed after|HTTP status (server error|client error \(4(0[137]|29))"
     r"|40[13] (Unauthorized|Forbidden)|lack of valid authentication|No space left|dns error|network timeout"
-    r"|Git operation failed"
+    r"|Git operation failed|Failed to download `|Received some unexpected|Failed to extract"
 )
 _RETRY = "Check the network, the package index and its login (see docs/python.md), and run the same command again."
 REMEDY = (
@@ -126,7 +130,8 @@ def _resolve(
         # uv keeps to the versions in its output file wherever they fit, which is how a lock file is honoured.
         files = {"wanted.in": texts, "own.txt": own, "pins.txt": locked}
         box.put(folder, {name: File("\n".join(lines).encode()) for name, lines in files.items()})
-        arguments = [f"{folder}/wanted.in", f"--excludes={folder}/own.txt", f"--output-file={folder}/pins.txt"]
+        arguments = [f"{folder}/wanted.in", f"--output-file={folder}/pins.txt"]
+        arguments += [f"--excludes={folder}/own.txt"] if own else []
         done = uv(box, "pip", "compile", "--no-header", "--no-annotate", *arguments, date=date, lifted=sorted(lifted))
         if not done.code:
             return sorted(map(str, parsed(box.must(["cat", f"{folder}/pins.txt"], cwd="/").decode().splitlines()))), ""

@@ -78,7 +78,9 @@ class Project:
 
     def text(self, name: str) -> str:
         file = self.tree.get(join(self.folder, name))
-        return file.data.decode("utf-8-sig", errors="replace") if file and file.is_regular else ""
+        data = file.data if file and file.is_regular else b""
+        # PowerShell saves the output of `pip freeze` as UTF-16.
+        return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", errors="replace")
 
     def toml(self, name: str) -> dict[str, Any]:
         try:

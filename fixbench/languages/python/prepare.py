@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from fixbench.errors import InputError, Rejected, SetupError
 from fixbench.languages.base import Resolved
@@ -90,7 +91,9 @@ def _pins(environment: Environment) -> list[str]:
 def _install(box: Box, built: Sequence[Built], wishes: Wishes, version: str, date: str) -> installer.Installed:
     own: dict[str, Built] = {canonicalize_name(each.distribution.name): each for each in built if each.distribution}
     waiting = [(each, "") for each in built] + [(built[0], extra) for extra in wishes.extras]
-    found = list(parsed(wishes.requirements))
+    # Until 3.12 every virtual environment had setuptools, and much of that time imports it without asking.
+    given = ["setuptools"] if Version(version) < Version("3.12.0a0") else []
+    found = list(parsed([*wishes.requirements, *given]))
     waiting += [(own[r.name], extra) for r in found if r.name in own for extra in sorted(r.extras)]
     for each, extra in waiting:
         asked = _required(each, extra, version)

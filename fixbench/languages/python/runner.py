@@ -38,6 +38,9 @@ def test_{1}():
 class Test{0}(unittest.TestCase):
     def test_{2}(self):
         self.assertEqual(0, 1)
+
+
+test_{0}.__test__ = test_{1}.__test__ = True  # whatever `python_functions` is
 """
 _CHANGED_SINCE = """xargs -0 sh -c 'find "$@" -maxdepth 0 -cnewer "$0"' "$0" """
 _PLACES = re.compile(r'^(?:E? *File "([^"\n]+)", line (\d+)|([^\s:]+\.py):(\d+): in )', re.M)
@@ -123,6 +126,8 @@ class PythonSuite:
             elif process.collecting in self._tree:
                 seen.add(process.collecting)
                 self._refuse([process.collecting], ending, result)
+                if done.limit and decisive(process.collecting):
+                    return False
             elif not process.collected or process.collecting or (done.code not in (0, 1, 5) and not process.statuses):
                 cause = next(iter(process.errors.values()), ending)
                 self._refuse(named or [folder, *self._modules_below(folder)], cause, result)

@@ -119,6 +119,13 @@ def test_a_named_file_runs_although_the_suite_leaves_it_out_and_an_absent_one_is
     assert (list(result.tests), result.diagnostics) == (["tests/test_a.py::test_it", "tests/checks.py::test_it"], [])
 
 
+def test_tests_are_witnessed_whatever_the_settings_select(run):
+    settings = "[pytest]\npython_functions = should_*\naddopts = -k work\n"
+    skipping = "import pytest\n@pytest.fixture(autouse=True)\ndef only(request):\n    'work' in request.node.name or pytest.skip()"
+    result = run({"pytest.ini": settings, "conftest.py": skipping, "tests/test_a.py": "def should_work(): pass"})
+    assert [(outcome.status, outcome.witnessed) for outcome in result.tests.values()] == [("pass", True)]
+
+
 def test_build_targets_are_compiled_and_imported_but_scripts_are_not_run(run):
     files = {
         "src/shapes/syntax.py": "x = 1\ndef f(:\n",
