@@ -188,17 +188,22 @@ def _events(text: str) -> Iterator[dict[str, Any]]:
 
 def _read(text: str) -> _Process:
     process = _Process()
+    said_pass: set[str] = set()
     for event in _events(text):
         action, test = event.get("Action"), str(event.get("Test", ""))
         if action == "output":
             line = str(event.get("Output", ""))
             process.finished |= not test and line in ("FAIL\n", "PASS\n")
+            if line.lstrip().startswith("--- PASS"):
+                said_pass.add(test)
             if not line.startswith(("=== ", "--- PASS")):
                 process.log.append(line)
                 process.outputs.setdefault(test, []).append(line)
         elif test and action in ("run", "cont"):
             process.running[test] = None
             process.finished, process.last_failed = False, ""
+        elif action == "pass" and test not in said_pass:
+            continue  # When a process exits with 0, test2json passes whichever test was running.
         elif test and action in ("pass", "fail", "skip", "pause"):
             process.running.pop(test, None)
             if action != "pause" and process.statuses.get(test) != "fail":
