@@ -38,9 +38,9 @@ class Workspace:
         self._pristine = f"{box.work}/pristine"
         # Tools trust a file whose time and size are unchanged, so each version gets a time of its own.
         self._times = itertools.count(1_600_000_000, 2)
-        # A toolchain that lives below /tmp is mounted there, and then the folder cannot be emptied.
-        self._tmp = "" if box.script('ls -A "$1"', box.tmp) else box.tmp
         box.cwd = f"{box.work}/{self.environment.workdir}"
+        # A toolchain that lives below /tmp is mounted there, and then the folder cannot be emptied.
+        self._tmp = "" if box.script('ls -A "$1"; mkdir -p "$2"', box.tmp, box.cwd) else box.tmp
         box.timeout = max(box.timeout, timeout)
         self.language.enter(box, self.environment)
         box.variables |= self.environment.variables

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import docker
-from docker.errors import DockerException, ImageNotFound, NotFound
+from docker.errors import DockerException, ImageNotFound, NotFound, TLSParameterError
 from docker.utils import kwargs_from_env
 
 from fixbench.errors import InfrastructureError, SetupError
@@ -42,6 +42,20 @@ def engine_address() -> dict[str, Any]:
         if context is not None and context.Name != "default":
             return {"base_url": context.Host, "tls": context.TLSConfig or False}
     return dict(kwargs_from_env())
+
+
+class _Client(docker.APIClient):
+    def merge_environment_settings(self, url: Any, proxies: Any, stream: Any, verify: Any, cert: Any) -> Any:
+        """Left to itself, requests would put REQUESTS_CA_BUNDLE in the place of the engine's own authority."""
+        return super().merge_environment_settings(url, proxies, stream, verify or self.verify, cert)
+
+
+def _unusable(error: Exception) -> SetupError:
+    if "Permission denied" in str(error):
+        return SetupError("Docker's socket refuses this user.", "Join the `docker` group.")
+    if "SSLError" in str(error) or isinstance(error, TLSParameterError):
+        return SetupError("The Docker engine's certificates do not fit.", "Check DOCKER_CERT_PATH, or the context.")
+    return SetupError("No Docker engine answers.", "Start Docker, or set DOCKER_HOST or DOCKER_CONTEXT.")
 
 
 def _frames(raw: Any) -> Iterator[bytes]:
@@ -93,18 +107,12 @@ class DockerSandbox:
 
     def __init__(self, cache: Path, settings: Settings, jobs: int) -> None:
         try:
-            self._api: Any = docker.APIClient(
-                **engine_address(), timeout=30, max_pool_size=4 * jobs + 8, use_ssh_client=True
-            )
+            self._api: Any = _Client(**engine_address(), timeout=30, max_pool_size=4 * jobs + 8, use_ssh_client=True)
             self._info = self._api.info()
             self._api.timeout = _API_SECONDS
             has_bridge = any(network["Name"] in ("bridge", "podman") for network in self._api.networks())
         except (DockerException, OSError, ImportError) as error:
-            denied = "Permission denied" in str(error)
-            raise SetupError(
-                "Docker's socket refuses this user." if denied else "No Docker engine answers.",
-                "Join the `docker` group." if denied else "Start Docker, or set DOCKER_HOST or DOCKER_CONTEXT.",
-            ) from error
+            raise _unusable(error) from error
         if self._info.get("OSType", "linux") != "linux":
             raise SetupError("This Docker engine does not run Linux containers.", "Switch it to Linux containers.")
         self._limits = for_running(settings.limits)
