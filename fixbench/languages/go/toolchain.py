@@ -45,12 +45,16 @@ def network_settings() -> dict[str, str]:
     return {name: known[name] for name in _NETWORK if known.get(name)}
 
 
+def installed() -> str:
+    if not _machine():
+        raise SetupError("Go is not installed.", _INSTALL)
+    return _machine().get("GOVERSION", "").removeprefix("go")
+
+
 @cache
 def locate(needed: str) -> Path:
     """This machine's Go or, when a commit needs a newer, the one that it downloads."""
-    if not _machine():
-        raise SetupError("Go is not installed.", _INSTALL)
-    if numbers(_machine().get("GOVERSION", "")) >= numbers(needed):
+    if numbers(installed()) >= numbers(needed):
         return Path(_machine()["GOROOT"])
     release = max(_LATEST_PATCH.get(minor(needed), f"{minor(needed)}.0"), needed, key=numbers)
     done = _go("env", "GOVERSION", "GOROOT", toolchain=f"go{release}")

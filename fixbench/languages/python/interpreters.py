@@ -77,6 +77,13 @@ def locate(version: str, requires: str | None) -> Path:
     )
 
 
+def installed() -> str:
+    found = {identity[0] for identity in map(_identify, {program.resolve() for program in _programs()}) if identity}
+    if not (versions := [version for version in RELEASED if version in found]):
+        raise SetupError("No CPython is installed.", "Install one, or use --sandbox docker.")
+    return ", ".join(versions)
+
+
 def _programs() -> Iterator[Path]:
     def folder(variable: str, default: str) -> Path:
         return Path(os.environ.get(variable) or default).expanduser()
