@@ -4,8 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from pygments.lexers import get_lexer_for_filename
+from pygments.lexers.special import TextLexer
 from pygments.token import Comment, String
 from pygments.util import ClassNotFound
 
@@ -46,18 +49,27 @@ def code_of(path: str, text: str) -> list[str]:
 
 
 def has_tell(hunks: list[Hunk]) -> bool:
-    """Whether a changed line speaks of a fix, an issue or a release. It is code, so it cannot be taken out."""
-    return any(_TELL.search(line.text) for _, line in changed_lines(hunks))
+    """Whether a changed line speaks of a fix, an issue or a release, or may be prose. A test may depend on it."""
+    return any(_TELL.search(line.text) or not _lexer(path) for path, line in changed_lines(hunks))
+
+
+@cache
+def _lexer(path: str) -> Any:
+    """None for plain text."""
+    try:
+        lexer = get_lexer_for_filename(path)
+    except ClassNotFound:
+        return None
+    return None if isinstance(lexer, TextLexer) else lexer
 
 
 def _remarks(path: str, text: str) -> Iterator[_Remark]:
     language = for_path(path)
     directives = language.syntax.directives(text) if language and text else []
+    kept = {part.strip() for directive in directives for part in (directive, *directive.split("\n"))}
     spans: list[tuple[int, int]] = []
     for start, end in _spans(path, text):
-        if any(line.strip() == text[start:end] for directive in directives for line in directive.split("\n")):
-            continue
-        if any(text[start:end] == directive.strip() for directive in directives):
+        if text[start:end] in kept:
             continue
         if spans and _is_alone(text, spans[-1][0]) and re.fullmatch(r"[ \t]*\n?[ \t]*", text[spans[-1][1] : start]):
             start = spans.pop()[0]
@@ -66,9 +78,7 @@ def _remarks(path: str, text: str) -> Iterator[_Remark]:
 
 
 def _spans(path: str, text: str) -> Iterator[tuple[int, int]]:
-    try:
-        lexer = get_lexer_for_filename(path)
-    except ClassNotFound:
+    if not (lexer := _lexer(path)):
         return
     code_end = 0
     for start, kind, value in lexer.get_tokens_unprocessed(text):

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -160,3 +161,13 @@ def test_an_arm_refuses_tasks_of_the_other_sort(sets, cli, tmp_path):
         cli("evaluate", sets.mixed, "--arm", "review", "--model", "gold", "-o", tmp_path)
     with pytest.raises(InputError, match="asks for a review"):
         cli("grade", sets.root / "review", tmp_path / "p.jsonl", "-o", tmp_path)
+
+
+def test_derived_tasks_travel_in_a_dataset_with_its_sources(sets, cli, tmp_path, monkeypatch):
+    cli("derive", Path(__file__).parents[2] / "examples/rules", "--as", "review", "-o", tmp_path / "rules")
+    cli("select", sets.mixed, sets.root / "review", tmp_path / "rules", "-o", tmp_path / "all")
+    cli("upload", tmp_path / "all", "demo/shop", "--with-sources", "--dry-run", "-o", tmp_path / "dataset")
+    assert open_set(tmp_path / "dataset").tasks == open_set(tmp_path / "all").tasks
+    monkeypatch.setenv("FIXBENCH_CACHE", str(tmp_path / "cache"))
+    cli("checkout", tmp_path / "dataset", sets.fixed.instance_id, tmp_path / "tree")
+    assert "cents + 1" in (tmp_path / "tree/half.go").read_text()

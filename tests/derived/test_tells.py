@@ -23,8 +23,13 @@ def test_a_changed_docstring_goes_and_a_changed_string_stays():
 
 
 @pytest.mark.parametrize(
-    ("line", "tells"),
-    [('__version__ = "1.2.1"', True), ('warn("see #412")', True), ("suffix = prefix + 1", False)],
+    ("path", "line", "tells"),
+    [
+        ("a.py", '__version__ = "1.2.1"', True),
+        ("a.py", 'warn("see #412")', True),
+        ("RELEASES", "Sums add up.", True),
+        ("a.py", "suffix = prefix + 1", False),
+    ],
 )
-def test_code_that_speaks_of_a_fix_is_flagged(line, tells):
-    assert has_tell(read_hunks(f"--- a/a.py\n+++ b/a.py\n@@ -0,0 +1 @@\n+{line}\n", "diff")) is tells
+def test_code_that_speaks_of_a_fix_is_flagged(path, line, tells):
+    assert has_tell(read_hunks(f"--- a/{path}\n+++ b/{path}\n@@ -0,0 +1 @@\n+{line}\n", "diff")) is tells
