@@ -5,6 +5,7 @@ import typer
 
 from fixbench.cli import options
 from fixbench.cli.common import parse_pairs, say
+from fixbench.errors import InputError
 
 
 def command(
@@ -20,6 +21,8 @@ def command(
 
     opened = open_set(task_set)
     (chosen,) = choose(opened, [task])
+    if chosen.is_review:
+        raise InputError(f"{task} is a review task, with no tree to work in.", "`fixbench show` prints its diff.")
     sources = Place(repo_paths=parse_pairs(repo_path, "--repo-path")).sources(opened, [chosen])
     check_out(sources.mirror(chosen.repo).starting_tree(chosen), chosen.environment.files, folder)
     say(

@@ -24,6 +24,8 @@ from fixbench.tasks.sources import Sources
 
 _CHARS_PER_TOKEN = 3.5
 _FEEDBACK_TOKENS = 800
+# Gold's reproduction is a whole file of the repository, and a model's is one test.
+_TEST_CHARS = 1500
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def estimate(task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, place:
     first, longest, least, most = "", 0, [], []
     for task in tasks:
         text = prompts.transcript(_opening(sources, task, arm))
-        sent, received = (int(len(part) / _CHARS_PER_TOKEN) for part in (text, gold.first(task)))
+        reply = gold.first(task)[: _TEST_CHARS if task.expected == "no_change" else None]
+        sent, received = (int(len(part) / _CHARS_PER_TOKEN) for part in (text, reply))
         first, longest = first or text, max(longest, sent)
         replies = 1 + arm.repairs + deciding.REPRODUCTIONS * arm.decides
         calls = [Tokens(input=sent + n * (received + _FEEDBACK_TOKENS), output=received) for n in range(replies)]

@@ -46,7 +46,8 @@ def plan_upload(
         raise InputError(f"{split!r} cannot name a split.", "Use letters, digits and _, and not the word `all`.")
     if not task_set.tasks:
         raise InputError(f"{task_set.location} has no tasks.", "Mine some first.")
-    if not with_sources and (local := sorted({task.repo for task in task_set.tasks if not task.repo_url})):
+    local = sorted({task.repo for task in task_set.tasks if not task.repo_url and task.derived_as != "rules"})
+    if local and not with_sources:
         raise InputError(
             f"No URL is known for {', '.join(local)}, so nobody else could run these tasks.",
             "Add --with-sources, which uploads the code that the tasks start from.",
