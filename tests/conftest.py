@@ -5,7 +5,8 @@ import pytest
 from filelock import FileLock
 
 from fixbench.demo import build_sample
-from tests.support import fixbench, need, sandbox_is_usable
+from tests.support import fixbench, need, records, sandbox_is_usable
+from tests.support.sample_model import Scripted
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -57,3 +58,14 @@ def go_set(sandbox, tmp_path_factory):
 def python_set(sandbox, tmp_path_factory):
     """The three tasks of fixbench/demo/python.toml, newest first. The repository is ../agenda."""
     return _mined_sample("python", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def sample_model(go_set, tmp_path_factory):
+    """A scripted server for `go_set`. `unbroken` holds the records of an undisturbed, local edit-loop run."""
+    folder = tmp_path_factory.mktemp("unbroken")
+    with Scripted(go_set, build_sample("go", folder).replies) as server:
+        done = fixbench(*server.evaluate(folder / "run"))
+        assert done.returncode == 0, done.stderr
+        server.unbroken = records.of_run(folder / "run")
+        yield server
