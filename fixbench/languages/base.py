@@ -3,13 +3,16 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from fixbench.languages.syntax import Syntax
 from fixbench.sandbox.box import Box, Limit
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import Tree
+
+if TYPE_CHECKING:
+    from fixbench.languages.export import Exporter
 
 Role = Literal["source", "test", "setup", "docs"]
 Scope = Literal["near", "all"]
@@ -122,6 +125,10 @@ class Language(Protocol):
         """The toolchain's folder on this machine, with its programs in bin/."""
         ...
 
+    def installed(self) -> str:
+        """The versions on this machine, for a person. Raises SetupError if there is none."""
+        ...
+
     def network_settings(self) -> dict[str, str]:
         """The user's mirror and proxy settings for this language's tools, as variables. Only prepare gets them."""
         ...
@@ -156,6 +163,10 @@ class Language(Protocol):
 
     def tidy(self, box: Box, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
         """New contents for those of `paths` whose imports a standard tool can mend."""
+        ...
+
+    def exporter(self) -> "Exporter":
+        """The same environment and test run, as scripts for other harnesses."""
         ...
 
     def parent(self, test: str) -> str | None:

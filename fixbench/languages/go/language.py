@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from fixbench.languages.base import Change, Outcome, Plan, Resolved, Role, Scope, Suite, SuiteRun
+from fixbench.languages.export import Exporter
 from fixbench.languages.go import plan, prepare, symbols, toolchain
 from fixbench.languages.go.command import OFFLINE, GoModule, options_of, set_up
 from fixbench.languages.go.imports import with_imports_of
@@ -52,6 +53,9 @@ class Go:
     def locate(self, environment: Environment, cache: Path) -> Path:
         return toolchain.locate(options_of(environment).needs)
 
+    def installed(self) -> str:
+        return toolchain.installed()
+
     def network_settings(self) -> dict[str, str]:
         return toolchain.network_settings()
 
@@ -89,6 +93,11 @@ class Go:
             if done.code == 0 and (mended := with_imports_of(tree[path].data, done.output)) != tree[path].data:
                 tidied[path] = mended
         return tidied
+
+    def exporter(self) -> Exporter:
+        from fixbench.languages.go import export
+
+        return export
 
     def parent(self, test: str) -> str | None:
         package, _, name = test.partition("::")

@@ -1,0 +1,1 @@
+"""A set -> folders that another harness runs, with Docker and without fixbench."""

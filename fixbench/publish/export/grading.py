@@ -1,0 +1,42 @@
+"""The files that grade a task in its image. They enter a container only once the patch is in it."""
+
+import string
+from urllib.parse import quote
+
+from fixbench.languages import by_name
+from fixbench.languages.export import protected_pattern
+from fixbench.publish.export.images import agent_variables, generated_files, path_list, script
+from fixbench.sandbox.script import Script, quoted
+from fixbench.tasks.patches import import_stream
+from fixbench.tasks.records import Task
+from fixbench.tasks.tree import File, Tree, changed_paths, overlay
+
+_KEPT = string.punctuation.replace("%", "").replace(">", "")
+
+
+def alias(test: str) -> str:
+    """A test's id with nothing at which a log parser would cut it, or take it for a marker. No two ids share one."""
+    return quote(test, safe=_KEPT, errors="backslashreplace")
+
+
+def grading_files(task: Task, start: Tree, red: Tree, green: Tree, timeout: int) -> dict[str, File]:
+    environment, language = task.environment, by_name(task.language)
+    box = Script("tests", environment.workdir)
+    language.enter(box, environment)
+    box.variables |= environment.variables
+    generated = generated_files(environment)
+    language.exporter().tests(box, task, overlay(green, generated, generated), timeout)
+    hidden = changed_paths(start, red)
+    settings = (
+        f"TREE={quoted(box.cwd)}\n"
+        f"PROTECTED={quoted(protected_pattern(task.language, task.test_paths))}\n"
+        f"AGENT_VARIABLES=({' '.join(agent_variables(environment)[0])})\n"
+    )
+    expected = "".join(f"{alias(test)} {test}\n" for test in (*task.FAIL_TO_PASS, *task.PASS_TO_PASS))
+    return box.files() | {
+        "grade.sh": File(script("grade.sh")),
+        "settings.sh": File(settings.encode(errors="replace")),
+        "expected": File(expected.encode(errors="backslashreplace")),
+        "hidden": File(import_stream("hidden", red, hidden)),
+        "removed": path_list(path for path in hidden if path not in red),
+    }
