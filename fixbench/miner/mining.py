@@ -149,7 +149,7 @@ class _Miner:
                     continue
                 if isinstance(verdict, FixbenchError):
                     faults.append(verdict)
-                    outcome = "error"
+                    outcome = f"error: {verdict.message.splitlines()[0][:200]}"
                 else:
                     verdict = self.ledger.add(verdict)
                     outcome = f"task ({verdict.failure_kind})" if isinstance(verdict, Task) else verdict.reason

@@ -41,7 +41,7 @@ def is_listed(folder: str) -> bool:
 def directives(text: str, verb: str) -> list[list[str]]:
     """The words of each `verb` line of a go.mod or go.work, whether alone or in a block."""
     text = re.sub(r"//.*", "", text).replace('"', "")
-    found = re.findall(rf"^[ \t]*{verb}\b[ \t]*(?:\(([^)]*)\)|(.+))", text, re.M)
+    found = re.findall(rf"^[ \t]*{verb}(?=[ \t(])[ \t]*(?:\(([^)]*)\)|(.+))", text, re.M)
     return [line.split() for block, single in found for line in (block or single).splitlines() if line.strip()]
 
 

@@ -130,7 +130,11 @@ def test_cgo(mine):
 @pytest.mark.parametrize(("line", "image"), [("1.12", f"golang:{toolchain.DEFAULT}"), ("1.99.2", "golang:1.99")])
 def test_a_newer_go_line_gets_a_newer_image(line, image):
 
-    texts = {"go.mod": f"module example.com/shop\ngo {line}\n", "a.go": source(""), **TEST}
+    texts = {
+        "go.mod": f"module example.com/shop\ngo {line}\nrequire (\n\tgo.example.org/x/v3 v3.0.0\n)\n",
+        "a.go": source(""),
+        **TEST,
+    }
     tree = {path: File(text.encode()) for path, text in texts.items()}
     change = Change("a/b", "", "2025-01-01", tree, tree, ["a.go"], ["a_test.go"])
     assert by_name("go").plan(change, RepoSettings(), "near").environment.image == image
