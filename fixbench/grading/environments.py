@@ -131,7 +131,7 @@ class Environments:
         language = by_name(recipe.language)
         kin = [e for e in self.entries(_prefix(repo)) if family and e.family == family and e.depth < _MAX_DEPTH]
         wanted = set(recipe.dependencies)
-        parent = max(kin, key=lambda e: (len(wanted.intersection(e.environment.dependencies)), -e.depth), default=base)
+        parent = max(kin, key=lambda e: (len(wanted.intersection(e.environment.dependencies)), e.depth), default=base)
         loan = Loan(language, self._credentials_for(repo, recipe))
         self._announce(f"Preparing an environment for {repo} as of {date[:10]}")
         if recipe.system_packages and not self._sandbox.installs_packages:

@@ -17,6 +17,8 @@ class ModuleRecipe(BaseModel):
     workspace: bool = False
     imports: list[str] = []
     """The packages from outside the tree that it needs."""
+    compiled: list[str] | None = None
+    """Those of them to compile beforehand, if not all."""
 
 
 class Options(BaseModel):

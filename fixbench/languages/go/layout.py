@@ -119,10 +119,10 @@ class Modules:
                 found[self.by_folder[folder].path] = folder
         return found
 
-    def outside_imports(self, module: Module, found: dict[str, Package]) -> set[str]:
-        """What the module's packages and tests import from outside the tree, through whatever they import within it."""
+    def outside_imports(self, module: Module, found: dict[str, Package], only: Collection[str] = ()) -> set[str]:
+        """What the module's packages (or `only` those) and their tests import from outside the tree, at any remove."""
         providers: dict[str, str | None] = {**dict.fromkeys(module.requires), **self.local(module)}
-        own = [package for folder, package in found.items() if is_listed(folder) and self.owner(folder) == module]
+        own = [found[folder] for folder in only or found if is_listed(folder) and self.owner(folder) == module]
         waiting = [name for package in own for name in package.imports(tests=True)]
         seen: set[str] = {"C"}
         outside = set()

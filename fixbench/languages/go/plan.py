@@ -24,6 +24,8 @@ from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment, digest, is_inside
 from fixbench.tasks.tree import File, Tree
 
+# Beyond this, a module's dependencies are all fetched, but only those of the targets are compiled beforehand.
+_MANY_IMPORTS = 24
 _MANIFEST = re.compile(r"(^|/)(go\.(mod|sum|work|work\.sum)$|vendor/)")
 
 
@@ -51,7 +53,9 @@ def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
     targets = [target(folder) for folder in sorted(tested) if listed[folder].tests]
     targets += [BUILD + target(folder) for folder in sorted(tested | importers) if target(folder) not in targets]
     involved = sorted({modules.owner(folder) for folder in tested}, key=lambda module: module.folder)
-    return Plan(_environment(change, settings, modules, involved, found, go_mod), targets)
+    before = packages(change.start, settings.tags)
+    recipes = {m.folder: _module_recipe(change.green, modules, m, found, before, tested | importers) for m in involved}
+    return Plan(_environment(change, settings, modules, recipes, go_mod), targets)
 
 
 def _go_mod(path: str, *older_paths: str) -> str:
@@ -80,14 +84,11 @@ def _environment(
     change: Change,
     settings: RepoSettings,
     modules: Modules,
-    involved: list[Module],
-    found: dict[str, Package],
+    recipes: dict[str, dict[str, object]],
     go_mod: str,
 ) -> Environment:
-    tree = change.green
+    tree, involved = change.green, [modules.by_folder[folder] for folder in recipes]
     generated = bool(go_mod) and involved[0].folder == "."
-    before = packages(change.start, settings.tags)
-    recipes = {module.folder: _module_recipe(tree, modules, module, found, before) for module in involved}
     options: dict[str, object] = {"modules": recipes, "manifests": _manifests_digest(tree, modules, involved)}
     files = {}
     if generated and any(path.startswith("vendor/") and path.endswith(".go") for path in tree):
@@ -115,7 +116,7 @@ def _environment(
 
 
 def _module_recipe(
-    tree: Tree, modules: Modules, module: Module, found: dict[str, Package], before: dict[str, Package]
+    tree: Tree, modules: Modules, module: Module, found: dict[str, Package], before: dict[str, Package], built: set[str]
 ) -> dict[str, object]:
     work = modules.workspace(module)
     imports = modules.outside_imports(module, found)
@@ -125,11 +126,15 @@ def _module_recipe(
         if not declared or any(is_below(name, path) for path in module.requires):
             imports.add(name)
     vendored = join((work or module).folder, "vendor/modules.txt") in tree
-    return {
+    recipe: dict[str, object] = {
         "mode": "vendor" if vendored else "readonly",
         "workspace": work is not None,
         "imports": sorted(name for name in imports if not is_standard(name)),
     }
+    if sum(not is_standard(name) for name in imports) > _MANY_IMPORTS:
+        used = modules.outside_imports(module, found, built)
+        recipe["compiled"] = sorted(name for name in used if not is_standard(name))
+    return recipe
 
 
 def _manifests_digest(tree: Tree, modules: Modules, involved: list[Module]) -> str:

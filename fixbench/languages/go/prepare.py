@@ -76,7 +76,7 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
         "image": f"golang:{toolchain.minor(version)}" if official else environment.image,
         "files": files,
         "dependencies": sorted(dependencies),
-        "options": environment.options | options.model_dump(),
+        "options": environment.options | options.model_dump(exclude_none=True),
     }
     return Resolved(environment.model_copy(update=built), list(unavailable), "\n".join(list(unavailable.values())[:3]))
 
@@ -181,10 +181,12 @@ def _changed_manifests(module: GoModule, manifests: Tree) -> dict[str, str]:
 
 
 def _warm(module: GoModule, standard: list[str]) -> set[str]:
-    """Compile the imports into the cache, and return the modules that they came from."""
+    """Compile imports into the cache, and return the modules that the imports come from."""
+    recipe = module.recipe
+    compiled = [name for name in recipe.imports if recipe.compiled is None or name in recipe.compiled]
+    if limit := module.go(["list", "-e", "-export", "--", "unsafe", *standard, *compiled]).limit:
+        raise FetchError(f"Compiling the dependencies met the {limit} limit.", "Raise `prepare.timeout`.")
     template = "{{with .Module}}{{if .Version}}{{.Path}}@{{.Version}}{{end}}{{end}}"
-    arguments = ["list", "-e", "-export", "-deps", "-f", template, "--", "unsafe", *standard, *module.recipe.imports]
-    done = module.go(arguments, stderr=False)
-    if done.limit:
-        raise FetchError(f"Compiling the dependencies met the {done.limit} limit.", "Raise `prepare.timeout`.")
-    return set(done.text.split())
+    return set(
+        module.go(["list", "-e", "-deps", "-f", template, "--", "unsafe", *recipe.imports], stderr=False).text.split()
+    )
