@@ -18,6 +18,7 @@ def command(
     sandbox: options.Sandbox = "auto",
     jobs: options.Jobs = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    cluster: options.Cluster = None,
 ) -> None:
     """Test the tasks: gold passes, no change fails, and gold survives each edit form with no alarm."""
     from fixbench.errors import InputError
@@ -29,7 +30,7 @@ def command(
     opened = open_set(task_set)
     if output and opened.folder and output.resolve() == opened.folder.resolve():
         raise InputError("-o names the set itself, and a set only grows.", "Choose another folder for the sound tasks.")
-    checked = check(opened, choose(opened), place_of(context, sandbox, jobs, timeout, repo_path))
+    checked = check(opened, choose(opened), place_of(context, sandbox, jobs, timeout, repo_path, cluster))
     for warning in sorted({warning for one in checked for warning in one.warnings}):
         say(f"warning: {warning}")
     for one in checked:

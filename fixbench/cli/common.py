@@ -45,11 +45,15 @@ def say_next(written: Path, *command: str | Path) -> None:
     say(f"\nWrote {written}. Next: fixbench {shlex.join(map(str, command))}")
 
 
-def bench_options(context: typer.Context, sandbox: str, jobs: int | None, timeout: float) -> "BenchOptions":
+def bench_options(
+    context: typer.Context, sandbox: str, jobs: int | None, timeout: float, cluster: str | None = None
+) -> "BenchOptions":
     from fixbench.grading.bench import BenchOptions, default_jobs
     from fixbench.settings import Settings
 
-    return BenchOptions(sandbox, jobs or default_jobs(), timeout, context.obj or Settings())
+    return BenchOptions(
+        sandbox, jobs or (0 if cluster else default_jobs()), timeout, context.obj or Settings(), cluster
+    )
 
 
 def exit_on_faults(faults: Sequence[FixbenchError]) -> None:
@@ -64,12 +68,19 @@ def exit_on_faults(faults: Sequence[FixbenchError]) -> None:
 
 
 def place_of(
-    context: typer.Context, sandbox: str, jobs: int | None, timeout: float, repo_paths: list[str] | None
+    context: typer.Context,
+    sandbox: str,
+    jobs: int | None,
+    timeout: float,
+    repo_paths: list[str] | None,
+    cluster: str | None = None,
 ) -> "Place":
     from fixbench.loop.running import Place
     from fixbench.progress import on_stderr
 
-    return Place(bench_options(context, sandbox, jobs, timeout), parse_pairs(repo_paths, "--repo-path"), on_stderr())
+    return Place(
+        bench_options(context, sandbox, jobs, timeout, cluster), parse_pairs(repo_paths, "--repo-path"), on_stderr()
+    )
 
 
 def end_run(run: Path, faults: Sequence[FixbenchError]) -> None:

@@ -18,6 +18,7 @@ def command(
     sandbox: options.Sandbox = "auto",
     jobs: options.Jobs = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    cluster: options.Cluster = None,
 ) -> None:
     """Make tasks whose right answer is no change, or a review, from verified bugs."""
     from fixbench.miner.derive import derive
@@ -28,7 +29,7 @@ def command(
         raise InputError(f"{output} is both read and written.", "Choose another -o. `fixbench select` mixes sets.")
     if is_rules_folder(Path(task_set)) and not Path(task_set, TASKS).exists():
         return _from_rules(Path(task_set), kind, output)
-    opened, place = open_set(task_set), place_of(context, sandbox, jobs, timeout, repo_path)
+    opened, place = open_set(task_set), place_of(context, sandbox, jobs, timeout, repo_path, cluster)
     output = output or default_output("sets", task_set, kind)
     derived = derive(opened, kind, output, place.sources(opened, []), place.bench, place.progress)
     reasons = "".join(

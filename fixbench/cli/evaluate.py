@@ -57,6 +57,7 @@ def command(
     sandbox: options.Sandbox = "auto",
     jobs: options.Jobs = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    cluster: options.Cluster = None,
 ) -> None:
     """Let a model try the tasks, and grade it on the hidden tests."""
     from fixbench.loop.arms import make_arm
@@ -81,7 +82,7 @@ def command(
     )
     opened = open_set(task_set)
     tasks = choose(opened, task or (), limit)
-    place = place_of(context, sandbox, jobs, timeout, repo_path)
+    place = place_of(context, sandbox, jobs, timeout, repo_path, cluster)
     if dry_run:
         return _print_estimate(estimate(opened, tasks, asked, place), asked.price)
     output = output or default_output("runs", task_set, arm, *([form] if form else []), model.replace("/", "-"))

@@ -16,11 +16,12 @@ def command(
     sandbox: options.Sandbox = "auto",
     jobs: options.Jobs = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    cluster: options.Cluster = None,
 ) -> None:
     """Grade patches from any agent on the hidden tests."""
     from fixbench.loop.predictions import grade_predictions
     from fixbench.tasks.sets import open_set
 
     output = output or default_output("runs", task_set, "grade", predictions.stem)
-    place = place_of(context, sandbox, jobs, timeout, repo_path)
+    place = place_of(context, sandbox, jobs, timeout, repo_path, cluster)
     end_run(output, grade_predictions(open_set(task_set), predictions, output, place))

@@ -33,6 +33,7 @@ def command(
     sandbox: options.Sandbox = "auto",
     jobs: options.Jobs = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    cluster: options.Cluster = None,
 ) -> None:
     """Find fixes that change tests, and prove each red before and green after."""
     from fixbench.miner.history import Filters
@@ -48,7 +49,7 @@ def command(
         raise InputError("--name fits one repository.", "Mine them one at a time, into the same set.")
     filters = Filters(rev, path, parse_moment("--since", since) if since else None, message_regex, commit or ())
     chosen = MineOptions(filters, name, max_per_repo, repeats, scope)
-    bench = bench_options(context, sandbox, jobs, timeout)
+    bench = bench_options(context, sandbox, jobs, timeout, cluster)
     if dry_run:
         faults = []
         for history in histories(listed, chosen, bench.settings, on_stderr()):

@@ -16,9 +16,10 @@ def command(
     sandbox: options.Sandbox = "auto",
     jobs: options.Jobs = None,
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    cluster: options.Cluster = None,
 ) -> None:
     """Put a run's saved replies through today's parser and applier. No model is called."""
     from fixbench.loop.evaluation import rescore
 
     output = output or default_output("runs", run, "rescored")
-    end_run(output, rescore(run, task_set, output, place_of(context, sandbox, jobs, timeout, repo_path)))
+    end_run(output, rescore(run, task_set, output, place_of(context, sandbox, jobs, timeout, repo_path, cluster)))

@@ -106,19 +106,19 @@ class Bench:
         return None
 
     def _new_one(self, prepared: Prepared) -> Workspace:
-        self._require_open()
+        self.require_open()
         box = self.sandbox.start(prepared.layer)
         try:
             workspace = Workspace(box, prepared, self.options.timeout)
             with self._lock:
-                self._require_open()
+                self.require_open()
                 self._open.add(workspace)
         except BaseException:
             box.close()
             raise
         return workspace
 
-    def _require_open(self) -> None:
+    def require_open(self) -> None:
         if self._closed:
             raise InfrastructureError("Stopped.")
 

@@ -6,10 +6,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from tenacity import (
     Retrying,
+    retry_base,
     retry_if_exception_type,
     retry_if_not_exception_type,
     stop_after_attempt,
@@ -68,6 +69,13 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
+def retrying(when: retry_base, pause: Callable[[float], Any]) -> Retrying:
+    """A sandbox that died, or an engine that restarts, is worth two more tries before it counts as an error."""
+    return Retrying(
+        retry=when, stop=stop_after_attempt(3), wait=wait_exponential(exp_base=15), sleep=pause, reraise=True
+    )
+
+
 class LocalWorkers:
     def __init__(self, options: BenchOptions, progress: Progress) -> None:
         self.bench = Bench(options, progress.say)
@@ -75,21 +83,26 @@ class LocalWorkers:
         self.facts = facts_of(self.bench)
         self._free = threading.Semaphore(options.jobs)
         self._closed = threading.Event()
+        self._down = False
 
     def call(self, needs: Needs, job: Callable[Concatenate[Bench, P], R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-        # A sandbox that died, or an engine that restarts, is worth two more tries before it counts as an error.
-        retrying = Retrying(
-            retry=retry_if_exception_type(InfrastructureError) & retry_if_not_exception_type(FetchError),
-            stop=stop_after_attempt(3) | (lambda _: self._closed.is_set()),  # type: ignore[operator]
-            wait=wait_exponential(exp_base=4),
-            sleep=self._pause,
-            reraise=True,
-        )
+        def once() -> R:
+            self.bench.require_open()
+            return job(self.bench, *args, **kwargs)
+
+        passing = retry_if_exception_type(InfrastructureError) & retry_if_not_exception_type(FetchError)
         with self._free:
-            return retrying(job, self.bench, *args, **kwargs)
+            try:
+                result = retrying(passing, self._pause)(once)
+            except InfrastructureError as error:
+                self._down |= not isinstance(error, FetchError)
+                raise
+        self._down = False
+        return result
 
     def _pause(self, seconds: float) -> None:
-        self._closed.wait(seconds)
+        """Once waiting has not brought the engine back, the remaining jobs do not each wait for it again."""
+        self._closed.wait(0 if self._down else seconds)
 
     def close(self) -> None:
         self._closed.set()
@@ -111,7 +124,13 @@ class NoWorkers:
 
 @contextmanager
 def open_workers(options: BenchOptions, progress: Progress) -> Iterator[Workers]:
-    workers = LocalWorkers(options, progress)
+    workers: Workers
+    if options.cluster:
+        from fixbench.grading.cluster import ClusterWorkers
+
+        workers = ClusterWorkers(options.cluster, options, progress)
+    else:
+        workers = LocalWorkers(options, progress)
     try:
         progress.say(f"Sandbox: {workers.facts.sandbox}, {workers.slots} at once")
         yield workers
