@@ -43,6 +43,9 @@ class Python:
         wishes = options_of(environment).wishes
         return interpreters.locate(environment.toolchain, wishes.requires_python if wishes else None)
 
+    def installed(self) -> str:
+        return interpreters.installed()
+
     def network_settings(self) -> dict[str, str]:
         return index.network_settings()
 

@@ -1,0 +1,88 @@
+"""What is usable on this machine. Nothing is downloaded, and no model is called."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from fixbench.errors import FixbenchError
+from fixbench.grading.cache import hold
+from fixbench.languages import all_languages
+from fixbench.sandbox import BACK_ENDS, open_sandbox
+from fixbench.sandbox.base import Sandbox
+from fixbench.settings import Settings
+
+_OLDEST_GIT = (2, 32)
+_LEAST_FREE_BYTES = 5e9
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    usable: bool
+    detail: str
+    remedy: str = ""
+
+    @classmethod
+    def of(cls, name: str, error: FixbenchError) -> "Finding":
+        return cls(name, False, error.message, error.remedy)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    findings: list[Finding]
+    sandbox: str | None
+    """The safest back end in which code can run. None if nothing can."""
+
+
+def diagnose(cache: Path, settings: Settings) -> Diagnosis:
+    basics, toolchains = [_git(), _cache(cache)], list(_toolchains())
+    has_toolchain = any(finding.usable for finding in toolchains)
+    back_ends = [_back_end(name, cache, settings, has_toolchain) for name in BACK_ENDS]
+    usable = [finding.name for finding in back_ends if finding.usable and all(basic.usable for basic in basics)]
+    return Diagnosis([*basics, *back_ends, *toolchains], usable[0] if usable else None)
+
+
+def _git() -> Finding:
+    remedy = f"Install git {'.'.join(map(str, _OLDEST_GIT))} or later."
+    if not shutil.which("git"):
+        return Finding("git", False, "git is not installed.", remedy)
+    said = subprocess.run(["git", "--version"], capture_output=True, text=True, check=False).stdout.strip()
+    recent = tuple(map(int, re.findall(r"\d+", said)[:2])) >= _OLDEST_GIT
+    return Finding("git", recent, said, "" if recent else remedy)
+
+
+def _cache(cache: Path) -> Finding:
+    try:
+        with closing(hold(cache)):
+            free = shutil.disk_usage(cache).free
+    except FixbenchError as error:
+        return Finding.of("cache", error)
+    remedy = "That is little. See `fixbench clean`, or set FIXBENCH_CACHE." if free < _LEAST_FREE_BYTES else ""
+    return Finding("cache", True, f"{cache}, with {free / 1e9:,.1f} GB free", remedy)
+
+
+def _back_end(name: str, cache: Path, settings: Settings, has_toolchain: bool) -> Finding:
+    try:
+        sandbox = open_sandbox(name, cache, settings)
+    except FixbenchError as error:
+        return Finding.of(name, error)
+    if not (sandbox.installs_packages or has_toolchain):
+        return Finding(name, False, "It uses this machine's toolchains, and there is none.", "Install one; see below.")
+    return Finding(name, True, f"{'isolates nothing' if name == 'host' else 'isolates'}; {_bounds(sandbox)}")
+
+
+def _bounds(sandbox: Sandbox) -> str:
+    unbounded = [name.removesuffix("_mb") for name, limit in sandbox.enforced().items() if limit is None]
+    return f"no limit on {', '.join(unbounded)}" if unbounded else "every limit holds"
+
+
+def _toolchains() -> Iterator[Finding]:
+    for name, language in all_languages().items():
+        try:
+            yield Finding(name, True, f"{language.installed()}, for bubblewrap and host")
+        except FixbenchError as error:
+            yield Finding.of(name, error)
