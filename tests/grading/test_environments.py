@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from fixbench.errors import FetchError, InputError
+from fixbench.errors import FetchError, InputError, SetupError
 from fixbench.grading.bench import Bench, BenchOptions
 from fixbench.grading.verdict import grade
 from fixbench.languages import by_name
@@ -101,6 +101,12 @@ def test_a_strangers_recipe_writes_nothing_outside_the_sandbox(adder, name, tmp_
     with closing(Bench(BenchOptions(name))) as bench:
         assert grade(bench, task.model_copy(update={"test_targets": targets}), task.patch).resolved
     assert [path.name for path in outside.iterdir()] == ["private"]
+
+
+def test_a_strangers_version_of_go_is_never_handed_to_the_go_command(adder, tmp_path):
+    environment = adder.task.environment.model_copy(update={"options": {"needs": "9.0.0-other-program"}})
+    with pytest.raises(SetupError, match="not a version of Go"):
+        by_name("go").locate(environment, tmp_path)
 
 
 ENVIRONMENT = make_task(0).environment.model_dump()

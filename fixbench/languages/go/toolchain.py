@@ -56,6 +56,9 @@ def locate(needed: str) -> Path:
     """This machine's Go or, when a commit needs a newer, the one that it downloads."""
     if numbers(installed()) >= numbers(needed):
         return Path(_machine()["GOROOT"])
+    # A downloaded set chooses this text, and the go command runs whatever program on PATH it names.
+    if not re.fullmatch(r"\d+(\.\d+){1,2}((rc|beta)\d+)?", needed):
+        raise SetupError(f"{needed!r} is not a version of Go.", "Set `toolchain` for the repository.")
     release = max(_LATEST_PATCH.get(minor(needed), f"{minor(needed)}.0"), needed, key=numbers)
     done = _go("env", "GOVERSION", "GOROOT", toolchain=f"go{release}")
     if done.returncode or numbers(done.stdout.partition("\n")[0]) < numbers(needed):
