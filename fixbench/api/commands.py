@@ -42,6 +42,7 @@ def mine(
     sandbox: str | None = None,
     jobs: int | None = None,
     timeout: float = TIMEOUT,
+    cluster: str | None = None,
     config: StrPath | None = None,
     progress: bool = False,
 ) -> list[Task]:
@@ -59,7 +60,7 @@ def mine(
         raise InputError(f"There is no scope named {scope!r}.", "Choose near or all.")
     filters = Filters(rev, path, parse_moment("since", str(since)) if since else None, message_regex, listed(commit))
     options = mining.MineOptions(filters, name, max_per_repo, repeats, scope)
-    bench = bench_options(sandbox, jobs, timeout, config)
+    bench = bench_options(sandbox, jobs, timeout, config, cluster)
     raise_first(mining.mine(named, Path(output), options, bench, _progress(progress)).faults)
     return load_tasks(output)
 
@@ -92,6 +93,7 @@ def evaluate(
     sandbox: str | None = None,
     jobs: int | None = None,
     timeout: float = TIMEOUT,
+    cluster: str | None = None,
     config: StrPath | None = None,
     progress: bool = False,
 ) -> Run:
@@ -119,7 +121,7 @@ def evaluate(
         prereg=read_predictions(Path(prereg)) if prereg else None,
     )
     opened = open_set(os.fspath(task_set))
-    place = Place(bench_options(sandbox, jobs, timeout, config), places(repo_path), _progress(progress))
+    place = Place(bench_options(sandbox, jobs, timeout, config, cluster), places(repo_path), _progress(progress))
     raise_first(evaluation.evaluate(opened, choose(opened, ids, limit), asked, Path(output), place))
     return load_run(Path(output))
 

@@ -38,11 +38,12 @@ class Grader:
         sandbox: str | None = None,
         jobs: int | None = None,
         timeout: float = TIMEOUT,
+        cluster: str | None = None,
         config: StrPath | None = None,
     ) -> None:
         self._process = os.getpid()
         self._stack = ExitStack()
-        place = Place(bench_options(sandbox, jobs, timeout, config))
+        place = Place(bench_options(sandbox, jobs, timeout, config, cluster))
         self._lab: Lab | None = self._stack.enter_context(place.lab(Sources(cache_folder())))
         atexit.register(self.close)
 

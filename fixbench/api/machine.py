@@ -10,7 +10,10 @@ from fixbench.settings import load_settings
 TIMEOUT = BenchOptions.timeout
 
 
-def bench_options(sandbox: str | None, jobs: int | None, timeout: float, config: StrPath | None) -> BenchOptions:
+def bench_options(
+    sandbox: str | None, jobs: int | None, timeout: float, config: StrPath | None, cluster: str | None
+) -> BenchOptions:
     require_at_least(1, jobs=jobs, timeout=timeout)
     sandbox = sandbox or os.environ.get("FIXBENCH_SANDBOX") or "auto"
-    return BenchOptions(sandbox, jobs or default_jobs(), timeout, load_settings(Path(config) if config else None))
+    settings = load_settings(Path(config) if config else None)
+    return BenchOptions(sandbox, jobs or (0 if cluster else default_jobs()), timeout, settings, cluster)

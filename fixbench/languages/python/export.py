@@ -42,6 +42,8 @@ def dependencies(box: Script, environment: Environment, tree: Tree) -> None:
     variables(box, environment)
     wanted = f"python{interpreters.minor(environment.toolchain)}"
     installer.uv(box, "venv", "--no-project", "--python", wanted, f"{box.env}/venv")
+    box.otherwise()
+    installer.uv(box, "venv", "--no-project", "--python", "python3", f"{box.env}/venv")
     installer.install_recorded(box, pins, options.resolved_on)
     box.otherwise()
     installer.install_recorded(box, pins, "")

@@ -17,6 +17,10 @@ TREE, RUNNER = Path(PLAN["tree"]), Path(PLAN["runner"])
 MAX_CRASHES, MAX_LIMITS = 20, 3
 
 
+def say(text):
+    sys.stderr.buffer.write(text.encode(errors="replace"))
+
+
 def start(script, arguments, folder):
     """Returns the exit code, or None at the time limit, and the output. Whatever it left running is ended."""
     log = RUNNER / "output"
@@ -44,6 +48,8 @@ class Events:
 
     def note(self, event):
         kind = event["event"]
+        if event.get("text") or event.get("error"):
+            say("{}\n{}\n".format(self.running or self.collecting, event.get("text") or event["error"]))
         if kind == "collecting":
             self.collecting = event["unit"]
         elif kind == "collected":
