@@ -40,6 +40,7 @@ def tools(box: Script) -> None:
 def dependencies(box: Script, environment: Environment, tree: Tree) -> None:
     options, python, pins = options_of(environment), runner.python_of(box), prepare._pins(environment)
     variables(box, environment)
+    box.variables["UV_COMPILE_BYTECODE"] = "1"
     wanted = f"python{interpreters.minor(environment.toolchain)}"
     installer.uv(box, "venv", "--no-project", "--python", wanted, f"{box.env}/venv")
     box.otherwise()

@@ -75,7 +75,7 @@ def uv(box: Box, *arguments: str, date: str = "", lifted: Collection[str] = (), 
 
 def _install(box: Box, pins: Sequence[str], date: str) -> Completed:
     """The date is for the tools that build a source release. Where those of its day fail, today's may not."""
-    arguments = ["pip", "install", "--no-deps", "--compile-bytecode", "-r", "-"]
+    arguments = ["pip", "install", "--no-deps", "-r", "-"]
     names = [pin.name for pin in parsed(pins)]
     done = uv(box, *arguments, date=date, lifted=names, stdin="\n".join(pins))
     return uv(box, *arguments, stdin="\n".join(pins)) if done.code and date else done

@@ -1,6 +1,8 @@
 """A virtual environment with a tree's dependencies, and with metadata that points at the tree in place of its code."""
 
+import re
 from collections.abc import Sequence
+from importlib.resources import files as resources
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
@@ -14,7 +16,7 @@ from fixbench.languages.python.distributions import Built
 from fixbench.languages.python.manifests import Project
 from fixbench.languages.python.recipe import Options, Wishes, options_of
 from fixbench.languages.python.requirements import parsed, without_chores
-from fixbench.languages.python.runner import enter, python_of, warm_up
+from fixbench.languages.python.runner import enter, python_of
 from fixbench.sandbox.box import Box
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
@@ -25,6 +27,9 @@ _EARLIEST = "2018-06-27"
 _IDENTIFY = "import platform, sys; print(platform.python_version(), sys.executable)"
 # After the installed packages, so that no file of a tree stands in for pytest or the standard library.
 _PTH = "import os, sys; sys.path += [os.path.normpath(os.path.join(os.environ.get('FIXBENCH_TREE', {!a}), r)) for r in {!a}]\n"
+_IMPORT = re.compile(rb"^ *(?:import|from) ([A-Za-z_][\w.]*)", re.M)
+_MAX_WARMED = 1000
+_WARMING_SECONDS = 300
 _STRAYS = """
 import importlib.util, os, sys
 for name in sys.argv[1:]:
@@ -67,7 +72,7 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
     box.put(box.cwd, {**tree, **{path: File(text.encode()) for path, text in files.items()}})
     _point_at_tree(box, options)
     _require_usable(box, options, built)
-    warm_up(box)
+    _warm_up(box, tree, options)
     return Resolved(environment.model_copy(update=update), notice=" ".join(filter(None, notices)))
 
 
@@ -147,3 +152,15 @@ def _require_usable(box: Box, options: Options, built: Sequence[Built]) -> None:
                     f"It does not import without {each.extensions[0]}, and fixbench builds no extension.\n"
                     + last_words(done.text, 1),
                 )
+
+
+def _warm_up(box: Box, tree: Tree, options: Options) -> None:
+    """A run cannot keep bytecode in `box.env`, neither Python's nor what pytest makes of its plugins."""
+    code = (file.data for path, file in tree.items() if path.endswith(".py") and path != "setup.py")
+    imported = sorted({name.decode() for data in code for name in _IMPORT.findall(data)})
+    own = [name for distribution in options.distributions for name in distribution.packages]
+    imported = [name for name in imported if name.partition(".")[0] not in own and "__main__" not in name]
+    source = resources(__package__).joinpath("inside/warm_up.py").read_bytes()
+    box.put(f"{box.work}/warm", {"test_warm_up.py": File(source)})
+    variables = {"FIXBENCH_OWN": " ".join(own), "FIXBENCH_IMPORTED": " ".join(imported[:_MAX_WARMED])}
+    box.run([python_of(box), "-m", "pytest"], cwd=f"{box.work}/warm", variables=variables, timeout=_WARMING_SECONDS)

@@ -66,13 +66,6 @@ def enter(box: Box) -> None:
     box.put(f"{box.work}/runner", {name: File(inside.joinpath(name).read_bytes()) for name in names})
 
 
-def warm_up(box: Box) -> None:
-    """pytest rewrites its plugins as it loads them, and in a run it cannot keep the result."""
-    source = b"import pytest\npytest.importorskip('hypothesis.strategies')\n"
-    box.put(f"{box.work}/warm", {"test_warm.py": File(source)})
-    box.run([python_of(box), "-m", "pytest", "test_warm.py"], cwd=f"{box.work}/warm", timeout=120)
-
-
 class PythonSuite:
     """A target is a project's folder, for the suite that pytest finds there, or a test file."""
 
