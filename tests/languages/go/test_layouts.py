@@ -3,6 +3,7 @@
 import functools
 import http.server
 import json
+import secrets
 import shutil
 import threading
 import zipfile
@@ -62,10 +63,13 @@ def proxy(go_set, tmp_path):
 def test_without_a_go_mod_the_own_imports_give_the_path_and_the_date_gives_the_versions(mine, proxy, tmp_path):
     test = source(expects("F", "shop.F()", 1), "shop_test", ['"example.net/elsewhere/shop"'])
     start, fix = {"a.go": source(returns("F", 0))}, {"a.go": source(returns("F", "dep.One()"), imports=DEPENDENCY)}
-    failed = mine(start, fix | {"a_test.go": test}, env=proxy | {"GOPROXY": f"{proxy['GOPROXY']}/nothing"}, code=3)
+    unseen = f'variables = {{ NOT_IN_ANY_CACHE = "{secrets.token_hex()}" }}'
+    failed = mine(
+        start, fix | {"a_test.go": test}, unseen, env=proxy | {"GOPROXY": f"{proxy['GOPROXY']}/nothing"}, code=3
+    )
     assert "Cannot fetch a dependency" in failed
 
-    task = mine(start, fix, env=proxy)
+    task = mine(start, fix, unseen, env=proxy)
     assert task.FAIL_TO_PASS == ["example.net/elsewhere/shop::TestF"]
     assert task.environment.dependencies == ["example.org/dep@v1.0.0"]
     assert "example.org/dep v1.0.0" in task.environment.files["go.mod"]
