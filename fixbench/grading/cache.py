@@ -2,7 +2,7 @@
 
 import fcntl
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -80,9 +80,8 @@ def contents(cache: Path, settings: Settings) -> Contents:
         for entry in Environments(sandbox, cache, settings, lambda _: None).entries():
             recipe = entry.environment
             what = f"{entry.repo} {recipe.key[:8]}" if entry.repo else "shared tools"
-            with suppress(FileNotFoundError):
-                size = sandbox.size(entry.layer)
-                found.environments.append(Item(name, f"{what} ({recipe.language} {recipe.toolchain})", size))
+            size = sandbox.size(entry.layer)
+            found.environments.append(Item(name, f"{what} ({recipe.language} {recipe.toolchain})", size))
     for path in sorted(cache.glob("mirrors/*.git")):
         found.mirrors.append(Item("mirror", path.stem.replace("__", "/", 1), folder_size(path)))
     return found
