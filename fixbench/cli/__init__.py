@@ -7,7 +7,6 @@ import os
 import signal
 import sys
 from importlib import import_module
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,8 +23,7 @@ COMMANDS = (
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _name in COMMANDS:
-    if (Path(__file__).parent / f"{_name}.py").exists():
-        app.command(_name)(import_module(f"fixbench.cli.{_name}").command)
+    app.command(_name)(import_module(f"fixbench.cli.{_name}").command)
 
 
 def _print_version(asked: bool) -> None:

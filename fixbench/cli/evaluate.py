@@ -48,7 +48,9 @@ def command(
     seed: Annotated[int | None, typer.Option(help="Sent only when given.")] = None,
     param: Annotated[list[str] | None, typer.Option(metavar="K=V", help="Any other parameter. Repeatable.")] = None,
     model_jobs: Annotated[int, typer.Option(min=1, help="Model calls at once.")] = 8,
-    model_timeout: Annotated[float, typer.Option(min=1, metavar="S", help="Seconds for one model call.")] = 600,
+    model_timeout: Annotated[
+        float, typer.Option(min=1, metavar="S", help="Seconds that a model may stay silent.")
+    ] = 600,
     price: Annotated[str | None, typer.Option(metavar="IN,OUT", help="Dollars per million tokens.")] = None,
     max_cost: Annotated[float | None, typer.Option(min=0, metavar="USD", help="Stop once this is spent.")] = None,
     prereg: Annotated[Path | None, typer.Option(metavar="FILE", help="Predictions to store beforehand.")] = None,
