@@ -35,12 +35,12 @@ judge() {
         }
         /^(PASS|FAIL)$/ { finished = 1 }
         END {
+            witnessed = status[must_fail] == "FAIL:"
             if (!finished) {
                 for (name in running) { status[name] = "FAIL:"; ended[top(name)]; last = "" }
                 if (last != "") ended[top(last)]
                 for (name in ended) { status[name] = "FAIL:"; if (name != must_fail) print "culprit", name }
             }
-            witnessed = finished && status[must_fail] == "FAIL:"
             for (name in status) print (witnessed && status[name] == "PASS:" ? "pass" : "lost"), name
         }'
 }

@@ -59,7 +59,7 @@ env "${AGENT_VARIABLES[@]/#/-u}" setpriv --reuid=65534 --regid=65534 --clear-gro
     bash $here/run.sh </dev/null >"$scratch/found" 2>"$scratch/log" || ended=$?
 # No line of the log may read as one of the harness's own.
 { grep -a '^broken ' "$scratch/found" || true; tail -c 1000000 "$scratch/log"; echo; } |
-    LC_ALL=C sed 's/>>>>>/> > > > >/g; s/\r//g; s/^/| /' >&2
+    LC_ALL=C sed 's/\r//g; s/>>>>>/> > > > > /g; s/^/| /' >&2
 [ $ended = 0 ] || exit $ended
 
 LC_ALL=C awk '
