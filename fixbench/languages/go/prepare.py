@@ -20,6 +20,7 @@ from fixbench.text import last_words
 _GOIMPORTS = ("v0.53.0", "v0.24.1")
 _RETRY = "Check the network, GOPROXY and GOPRIVATE (see docs/settings.md for logins), and run the same command again."
 _MENDING_ROUNDS = 6
+_STAND_IN = "fixbench-imports"
 _FETCH_FAULT = re.compile(r"https?://|dial tcp|git ls-remote|disabled by GOPROXY|reading file://")
 
 
@@ -88,7 +89,10 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
 
 def _faults(module: GoModule, mode: str = "", *, offline: bool = False) -> dict[str, str]:
     """Download the module's imports. Returns what is wrong, by package; by "" where the go.mod itself is."""
-    arguments = ["list", "-e", "-deps", "-json", "--", "unsafe", *module.recipe.imports]
+    # Through a package of the module's own: only then does Go want their dependencies in go.mod, as a run will.
+    imports = "".join(f"import _ {json.dumps(name)}\n" for name in module.recipe.imports)
+    module.box.put(module.cwd, {f"{_STAND_IN}/imports.go": File(f"package imports\n{imports}".encode())})
+    arguments = ["list", "-e", "-deps", "-json", f"./{_STAND_IN}"]
     done = module.go(arguments, mode=mode, offline=offline)
     if done.code:
         return {"": done.limit or last_words(done.text, 6)}
@@ -96,7 +100,7 @@ def _faults(module: GoModule, mode: str = "", *, offline: bool = False) -> dict[
     for package in _objects(done.text):
         error = package.get("Error") or next(iter(package.get("DepsErrors") or []), None)
         # A package that is there, but has nothing for Linux, is imported only by files that are not built either.
-        if error and "build constraints exclude" not in error["Err"]:
+        if error and package.get("DepOnly") and "build constraints exclude" not in error["Err"]:
             faults[package["ImportPath"]] = error["Err"]
     return faults
 

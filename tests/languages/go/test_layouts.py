@@ -44,15 +44,21 @@ def mine(sandbox, tmp_path):
 
 @pytest.fixture
 def proxy(go_set, tmp_path):
-    """example.org/dep, released before the fix and again after it. `go_set` has already fetched the tools."""
-    folder = tmp_path / "proxy/example.org/dep/@v"
-    folder.mkdir(parents=True)
-    (folder / "list").write_text("v1.0.0\nv1.1.0\n")
-    for version, time, value in (("v1.0.0", "2024-01-01", 1), ("v1.1.0", "2026-01-01", 2)):
+    """example.org/dep, with a dependency of its own, released before the fix and again after it. `go_set` has already fetched the tools."""
+    uses_inner = source(returns("One", "inner.One()"), "dep", ['"example.org/inner"'])
+    for name, version, time, requires, code in (
+        ("inner", "v1.0.0", "2023-01-01", "", source(returns("One", 1), "inner")),
+        ("dep", "v1.0.0", "2024-01-01", "require example.org/inner v1.0.0\n", uses_inner),
+        ("dep", "v1.1.0", "2026-01-01", "", source(returns("One", 2), "dep")),
+    ):
+        folder = tmp_path / f"proxy/example.org/{name}/@v"
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "list").open("a") as listed:
+            listed.write(f"{version}\n")
         (folder / f"{version}.info").write_text(json.dumps({"Version": version, "Time": f"{time}T00:00:00Z"}))
-        (folder / f"{version}.mod").write_text("module example.org/dep\n")
+        (folder / f"{version}.mod").write_text(f"module example.org/{name}\n{requires}")
         with zipfile.ZipFile(folder / f"{version}.zip", "w") as archive:
-            archive.writestr(f"example.org/dep@{version}/dep.go", source(returns("One", value), "dep"))
+            archive.writestr(f"example.org/{name}@{version}/a.go", code)
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "proxy")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -71,7 +77,7 @@ def test_without_a_go_mod_the_own_imports_give_the_path_and_the_date_gives_the_v
 
     task = mine(start, fix, unseen, env=proxy)
     assert task.FAIL_TO_PASS == ["example.net/elsewhere/shop::TestF"]
-    assert task.environment.dependencies == ["example.org/dep@v1.0.0"]
+    assert task.environment.dependencies == ["example.org/dep@v1.0.0", "example.org/inner@v1.0.0"]
     assert "example.org/dep v1.0.0" in task.environment.files["go.mod"]
     assert "127.0.0.1" not in (tmp_path / "set/tasks.jsonl").read_text()
 
