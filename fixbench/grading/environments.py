@@ -139,13 +139,13 @@ class Environments:
             self._announce(f"warning: {self._sandbox.name} installs no packages, so this machine must have {names}")
         with self._preparing(parent.layer, loan) as (box, layer):
             if recipe.system_packages and self._sandbox.installs_packages and parent is base:
-                _install(box, recipe.system_packages)
+                install_packages(box, recipe.system_packages)
             box.variables |= recipe.variables
             resolved = language.prepare(box, recipe, tree, date)
             if resolved.notice:
                 self._announce(resolved.notice)
             if parent is base:
-                _run_setup(box, language, recipe, tree)
+                run_setup(box, language, recipe, tree)
             architecture = box.must(["uname", "-m"], cwd="/").decode().strip().replace("arm64", "aarch64")
         entry = Prepared(
             layer=layer,
@@ -194,7 +194,7 @@ def key_of(repo: str, environment: Environment) -> str:
     return f"{_prefix(repo)}-{digest([environment.key, __version__])[:20]}"
 
 
-def _install(box: Box, packages: list[str]) -> None:
+def install_packages(box: Box, packages: list[str]) -> None:
     done = box.run(["sh", "-c", _INSTALL, "sh", *packages])
     if done.code:
         raise FetchError(
@@ -203,7 +203,7 @@ def _install(box: Box, packages: list[str]) -> None:
         )
 
 
-def _run_setup(box: Box, language: Language, recipe: Environment, tree: Tree) -> None:
+def run_setup(box: Box, language: Language, recipe: Environment, tree: Tree) -> None:
     """The commands see the manifests alone, so that they cannot copy one commit's code into what others share."""
     if not recipe.setup:
         return

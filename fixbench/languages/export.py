@@ -53,7 +53,7 @@ def protected_pattern(language: str, test_paths: Sequence[str]) -> str:
     rules += [(_finds(pattern), protected) for pattern, protected in all_languages()[language].exporter().ROLES]
     for other in (each.exporter() for name, each in all_languages().items() if name != language):
         rules += [(_finds(other.CODE) + _finds(pattern), protected) for pattern, protected in other.ROLES]
-    rest = _finds(roles._FIXTURE)
+    rest = _finds(roles.FIXTURE)
     for condition, protected in reversed(rules):
         rest = f"(?:{condition}|{rest})" if protected else f"(?!{condition}){rest}"
     return f"^{rest}"

@@ -8,7 +8,7 @@ from fixbench.languages import for_path
 from fixbench.languages.base import Language, Role
 from fixbench.tasks.tree import folders_of
 
-_FIXTURE = re.compile(
+FIXTURE = re.compile(
     r"(^|/)(tests?|fixtures?|__snapshots__|_?test[-_]?(data|fixtures?|files|cases))/|\.(golden|snap)$", re.IGNORECASE
 )
 # Prose, and the housekeeping that no test can depend on.
@@ -28,6 +28,6 @@ def role_of(path: str, language: Language, test_paths: Sequence[str] = ()) -> Ro
     owner = for_path(path)
     if role := language.role(path) or (owner and owner.role(path)):
         return role
-    if _FIXTURE.search(path):
+    if FIXTURE.search(path):
         return "test"
     return "docs" if _DOCS.search(path) else "source"

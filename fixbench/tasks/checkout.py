@@ -10,7 +10,7 @@ from fixbench.tasks.patches import import_stream
 from fixbench.tasks.tree import Tree, folders_of
 
 # The files are the commit's bytes, whatever .gitattributes asks for, so that a diff of them applies to the task.
-_AS_STORED = "* -text -ident -filter -working-tree-encoding\n"
+AS_STORED = "* -text -ident -filter -working-tree-encoding\n"
 
 
 def check_out(tree: Tree, generated: Mapping[str, str], folder: Path) -> None:
@@ -21,7 +21,7 @@ def check_out(tree: Tree, generated: Mapping[str, str], folder: Path) -> None:
     git(folder, "init", "--quiet", "--template=", "--initial-branch=main")
     extra = [path for path in generated if not any(name in tree for name in (path, *folders_of(path)))]
     (folder / ".git/info").mkdir(exist_ok=True)
-    (folder / ".git/info/attributes").write_text(_AS_STORED)
+    (folder / ".git/info/attributes").write_text(AS_STORED)
     (folder / ".git/info/exclude").write_text("".join(f"/{glob.escape(path)}\n" for path in extra))
     # Before the tree, so that none of its links can lead them elsewhere.
     for path in extra:

@@ -17,11 +17,13 @@ def diff(before: Tree, after: Tree, paths: Iterable[str] | None = None, *, conte
     paths = changed_paths(before, after) if paths is None else list(paths)
     if not paths:
         return ""
-    opaque = [p for p in paths if not all(_is_utf8(tree[p].data) for tree in (before, after) if p in tree)]
+    opaque = [p for p in paths if not all(is_utf8(tree[p].data) for tree in (before, after) if p in tree)]
     with tempfile.TemporaryDirectory(prefix="fixbench-") as name:
         folder = Path(name)
         make_bare(folder)
-        (folder / "info/attributes").write_bytes(b"".join(_quoted(_literal(path)) + b" binary\n" for path in opaque))
+        (folder / "info/attributes").write_bytes(
+            b"".join(quoted_path(literal_pattern(path)) + b" binary\n" for path in opaque)
+        )
         stream = import_stream("before", before, paths) + import_stream("after", after, paths)
         git(folder, "fast-import", "--quiet", data=stream)
         patch = git(folder, "diff-tree", "-p", "--binary", "--no-renames", f"-U{context}", "before", "after")
@@ -36,13 +38,13 @@ def import_stream(branch: str, tree: Tree, paths: Iterable[str]) -> bytes:
         if (file := tree.get(path)) is None:
             continue
         if file.mode == SUBMODULE:
-            parts.append(b"M 160000 %s %s\n" % (file.data, _quoted(path)))
+            parts.append(b"M 160000 %s %s\n" % (file.data, quoted_path(path)))
         else:
-            parts.append(b"M %o inline %s\ndata %d\n%s\n" % (file.mode, _quoted(path), len(file.data), file.data))
+            parts.append(b"M %o inline %s\ndata %d\n%s\n" % (file.mode, quoted_path(path), len(file.data), file.data))
     return b"".join(parts) + b"\n"
 
 
-def _is_utf8(data: bytes) -> bool:
+def is_utf8(data: bytes) -> bool:
     try:
         data.decode()
     except UnicodeDecodeError:
@@ -50,10 +52,10 @@ def _is_utf8(data: bytes) -> bool:
     return True
 
 
-def _literal(path: str) -> str:
+def literal_pattern(path: str) -> str:
     """The attributes pattern that matches this path alone."""
     return "/" + "".join(f"\\{c}" if c in "*?[\\" else c for c in path)
 
 
-def _quoted(path: str) -> bytes:
+def quoted_path(path: str) -> bytes:
     return b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))

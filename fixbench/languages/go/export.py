@@ -16,12 +16,12 @@ from fixbench.tasks.tree import File, Tree
 CODE = re.compile(r"\.go$")
 ROLES: list[Rule] = [
     (re.compile(r"(^|/)testdata(/|$)"), True),
-    (plan._MANIFEST, True),
-    (language._OLD_MANIFEST, True),
-    (language._TEST, True),
+    (plan.MANIFEST, True),
+    (language.OLD_MANIFEST, True),
+    (language.TEST_SIDE, True),
     (CODE, False),
 ]
-MIRROR_VARIABLES = list(toolchain._NETWORK)
+MIRROR_VARIABLES = list(toolchain.NETWORK)
 
 # A package that has nothing for Linux is imported only by files that are not built either.
 _FETCH = """
@@ -69,7 +69,7 @@ def tests(box: Script, task: Task, green: Tree, timeout: int) -> None:
     for number, target in enumerate(task.test_targets):
         folder = join(target.removeprefix(BUILD))
         module = GoModule(box, environment, modules.owner(folder).folder)
-        where, own = [target, runner._within(module, folder)], module.variables()
+        where, own = [target, runner.within(module, folder)], module.variables()
         if target.startswith(BUILD) or folder not in found or not found[folder].tests:
             box.run(["bash", script, "compile", *where], cwd=module.cwd, variables=own)
             continue

@@ -18,11 +18,11 @@ from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import Tree
 
-_TEST = re.compile(
+TEST_SIDE = re.compile(
     r"_test\.go$|(^|/)(testdata|tests?|test[-_]?(utils?|helpers?|lib|env|suite|support)|[^/]*[-_]tests?)/"
     r"|(^|/)internal/(.*/)?testing/"
 )
-_OLD_MANIFEST = re.compile(r"(^|/)(Gopkg\.(toml|lock)|glide\.(yaml|lock))$|(^|/)Godeps/")
+OLD_MANIFEST = re.compile(r"(^|/)(Gopkg\.(toml|lock)|glide\.(yaml|lock))$|(^|/)Godeps/")
 _CHANGEABLE = re.compile(r"#\d\d|0x[0-9a-f]{6,}|/tmp/|m=\+\d|(127\.0\.0\.1|localhost):[3-6]\d{4}")
 # Links into the read-only cache: a copy that costs no space, and that no other box sees.
 # Go drops entries that look five days unused, unless trim.txt says that it just did.
@@ -43,9 +43,9 @@ class Go:
     def role(self, path: str) -> Role | None:
         if "testdata" in path.split("/") and not path.startswith("vendor/"):
             return "test"
-        if plan.is_manifest(path) or _OLD_MANIFEST.search(path):
+        if plan.is_manifest(path) or OLD_MANIFEST.search(path):
             return "setup"
-        return "test" if _TEST.search(path) else "source" if self.owns(path) else None
+        return "test" if TEST_SIDE.search(path) else "source" if self.owns(path) else None
 
     def plan(self, change: Change, settings: RepoSettings, scope: Scope) -> Plan:
         return plan.plan(change, settings, scope)

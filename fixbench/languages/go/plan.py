@@ -26,11 +26,11 @@ from fixbench.tasks.tree import File, Tree
 
 # Beyond this, a module's dependencies are all fetched, but only those of the targets are compiled beforehand.
 _MANY_IMPORTS = 24
-_MANIFEST = re.compile(r"(^|/)(go\.(mod|sum|work|work\.sum)$|vendor/)")
+MANIFEST = re.compile(r"(^|/)(go\.(mod|sum|work|work\.sum)$|vendor/)")
 
 
 def is_manifest(path: str) -> bool:
-    return bool(_MANIFEST.search(path))
+    return bool(MANIFEST.search(path))
 
 
 def target(folder: str) -> str:

@@ -88,7 +88,7 @@ class GoSuite:
         base = re.sub(r"/v([2-9]|[1-9]\d+)$", "", import_path).rpartition("/")[2]
         binary = _Binary(unit, import_path, f"{self._folder}/{len(self._binaries)}/{base}.test", must_fail)
         module = self._module(folder)
-        done = module.go(["test", "-c", "-vet=off", *_NO_DEBUG_INFO, "-o", binary.file, _within(module, folder)])
+        done = module.go(["test", "-c", "-vet=off", *_NO_DEBUG_INFO, "-o", binary.file, within(module, folder)])
         self._box.must(["rm", "-f", f"{directory}/{source}"])
         if done.code:
             self._refused(unit, module, done)
@@ -166,12 +166,12 @@ class GoSuite:
         return _read(done.text), done.limit
 
 
-def _within(module: GoModule, folder: str) -> str:
+def within(module: GoModule, folder: str) -> str:
     return target(folder if module.folder == "." else folder[len(module.folder) + 1 :] or ".")
 
 
 def _compile(module: GoModule, folders: list[str]) -> Completed:
-    return module.go(["list", "-export", "-f", "", *(_within(module, folder) for folder in folders)])
+    return module.go(["list", "-export", "-f", "", *(within(module, folder) for folder in folders)])
 
 
 def _events(text: str) -> Iterator[dict[str, Any]]:

@@ -14,7 +14,7 @@ from fixbench.text import last_words
 DEFAULT = "1.26"
 """Go keeps old code building, so one release serves every commit that does not ask for a newer."""
 _LATEST_PATCH = {"1.27": "1.27.3"}
-_NETWORK = ("GOPROXY", "GOPRIVATE", "GONOPROXY", "GOSUMDB", "GONOSUMDB", "GOINSECURE", "GOVCS", "GOAUTH")
+NETWORK = ("GOPROXY", "GOPRIVATE", "GONOPROXY", "GOSUMDB", "GONOSUMDB", "GOINSECURE", "GOVCS", "GOAUTH")
 _INSTALL = "Install Go and put it on PATH, or use --sandbox docker."
 
 
@@ -42,7 +42,7 @@ def _machine() -> dict[str, str]:
 def network_settings() -> dict[str, str]:
     """From `go env`, since `go env -w` keeps them in a file."""
     known = {**os.environ, **_machine()}
-    return {name: known[name] for name in _NETWORK if known.get(name)}
+    return {name: known[name] for name in NETWORK if known.get(name)}
 
 
 def installed() -> str:

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 
-from fixbench.grading.environments import _install, _run_setup
+from fixbench.grading.environments import install_packages, run_setup
 from fixbench.languages import by_name
 from fixbench.languages.export import TESTBED
 from fixbench.sandbox.script import STEPS, Script, packed, quoted
-from fixbench.tasks.checkout import _AS_STORED
-from fixbench.tasks.patches import _is_utf8, _literal, _quoted, import_stream
+from fixbench.tasks.checkout import AS_STORED
+from fixbench.tasks.patches import import_stream, is_utf8, literal_pattern, quoted_path
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
 
@@ -79,10 +79,10 @@ def shared_layers(environment: Environment, start: Tree) -> Layers:
     language.exporter().tools(first)
     second.script('mkdir -p "$1"', second.cwd)
     if environment.system_packages:
-        _install(second, environment.system_packages)
+        install_packages(second, environment.system_packages)
     second.variables |= environment.variables
     language.exporter().dependencies(second, environment, start)
-    _run_setup(second, language, environment, start)
+    run_setup(second, language, environment, start)
     tools, dependencies = (box.files() | {"step.sh": File(script("step.sh"))} for box in (first, second))
     name = f"{_LAYERS}:{fingerprint(environment.image, tools)}"
     tree = below("tools", tools) | below("dependencies", dependencies)
@@ -104,14 +104,16 @@ def context(environment: Environment, layers: Layers, start: Tree) -> dict[str, 
     variables, path = agent_variables(environment)
     generated = generated_files(environment)
     # SWE-bench's harness decodes `git diff` as UTF-8, and gives up on the task if it cannot.
-    opaque = [name for name, file in start.items() if file.is_text and not _is_utf8(file.data)]
+    opaque = [name for name, file in start.items() if file.is_text and not is_utf8(file.data)]
     profile = "".join(f"export {name}={quoted(value)}\n" for name, value in variables.items())
     tree = {
         "run.sh": File(script("tree.sh")),
         "start.gz": File(packed(import_stream("main", start, start))),
         "generated": File(import_stream("generated", generated, generated)),
         "replaced": path_list(name for name in generated if name in start),
-        "attributes": File(_AS_STORED.encode() + b"".join(_quoted(_literal(name)) + b" -diff\n" for name in opaque)),
+        "attributes": File(
+            AS_STORED.encode() + b"".join(quoted_path(literal_pattern(name)) + b" -diff\n" for name in opaque)
+        ),
         "exclude": File("".join(f"/{glob.escape(name)}\n" for name in generated if name not in start).encode()),
         "profile.sh": File(profile.encode(errors="replace")),
         "path": File(path.encode()),
