@@ -2,6 +2,7 @@ import pytest
 
 from fixbench.errors import InputError
 from fixbench.tasks.records import Environment, Manifest, Task
+from fixbench.tasks.results import WrittenTest
 from fixbench.tasks.sets import write_set
 from tests.support.runs import diff, played, result, save_text, task_id, write_run
 
@@ -83,3 +84,11 @@ def test_a_link_out_of_a_run_is_not_followed(tmp_path, cli):
     reply.unlink()
     reply.symlink_to(tmp_path / "private")
     assert "not for sharing" not in cli("show", run, task_id(0)).stdout
+
+
+def test_the_written_test_is_shown(cli, tmp_path):
+    run = write_run(tmp_path, 1, [result(0, "resolved", written_test=WrittenTest(valid=True))], arm="test-loop")
+    save_text(run, 0, "writer-0.reply.txt", "func TestFirstTry")
+    save_text(run, 0, "writer-1.reply.txt", "func TestSecondTry")
+    shown = cli("show", run, task_id(0)).stdout
+    assert shown.index("func TestFirstTry") < shown.index("func TestSecondTry")

@@ -120,7 +120,7 @@ def _of_rule(rule: str) -> Callable[[RuleCases], str]:
 
 def _reviewing_habits(x: Reviews | RuleCases) -> Iterator[str]:
     if x.schema.rate is not None and x.schema.rate <= 1 - _NEARLY_ALL + 1e-9:
-        yield f"Only {_text(x.schema)} of its replies are reviews: that it blocks little shows no restraint."
+        yield f"Its replies keep to the schema in {_text(x.schema)}: that it blocks little shows no restraint."
     elif x.blocked.total >= _FEWEST and x.false_blocks.total and not x.blocked.count + x.false_blocks.count:
         yield "It blocks nothing, so its score comes from the changes that were sound."
     if _habit(x.false_blocks):
