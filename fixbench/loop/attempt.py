@@ -15,7 +15,7 @@ from fixbench.loop.journal import Journal
 from fixbench.loop.lab import Lab
 from fixbench.loop.models.base import Model
 from fixbench.loop.review import review
-from fixbench.loop.written_test import OwnTest, hear_test, write_test
+from fixbench.loop.written_test import OwnTest, hear_test, is_muted, try_test, write_test
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Cause, Reply, Round, Verdict, WrittenTest
 
@@ -109,8 +109,8 @@ def _loop(
         applied = apply(lab, task, last.patch, without_decision(reply) if first else reply, arm.form)
         disputes = last.heard.kind == "written_test" and bool(_DISPUTE.search(answer(reply.text)))
         if disputes:
-            test = None
-            applied = Applied(last.patch) if applied.refused == "no_edit" else applied
+            # Code in a dispute is quoted, not offered: the old function, or the test itself.
+            test, applied = None, Applied(last.patch)
         last = _settle(lab, task, arm, applied, journal, step, owner, test)
         turns.append(Turn(reply, applied, last, disputes))
         if number < arm.repairs and not journal.may_answer(f"{step}.heard", last.heard):
@@ -161,9 +161,12 @@ def _judge_test(lab: Lab, task: Task, test: OwnTest, turns: list[Turn], verdicts
     if test.reason:
         return WrittenTest(valid=False, reason=test.reason, tokens=test.tokens)
     accused = [v.resolved for turn, v in zip(turns, verdicts, strict=True) if turn.settled.heard.kind == "written_test"]
+    on_the_fix = lab.call(task, try_test, task.patch, test.path, test.source, None)
+    muted = bool(on_the_fix.errors) and is_muted(task, test.path)
     return WrittenTest(
         valid=True,
-        false_alarm=hear_test(lab, task, task.patch, test, None).kind is not None,
+        muted=muted,
+        false_alarm=bool(on_the_fix.failures or on_the_fix.errors) and not muted,
         caught_wrong_fix=not all(accused),
         accused_right_fix=any(accused),
         broke_right_fix=any(accused) and not verdicts[-1].resolved,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from fixbench.edits import Form, Refused, apply_reply
 from fixbench.loop.lab import Lab
+from fixbench.tasks.mirror import PatchError, TreeError
 from fixbench.tasks.patches import diff
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Cause, Reply
@@ -33,4 +34,10 @@ def apply(lab: Lab, task: Task, patch: str, reply: Reply, form: Form) -> Applied
         return Applied(patch, (), tuple(refusal.leniencies), refusal.cause, refusal.message)
     if not edit.changes:
         return Applied(patch, (), edit.leniencies, "no_edit", "The code in it is the same as the code in the files.")
-    return Applied(diff(start, edited(tree, edit.changes)), tuple(edit.changes), edit.leniencies)
+    changed = diff(start, edited(tree, edit.changes))
+    if not edit.changes.keys() <= tree.keys():
+        try:  # git has the last word on a new file's name.
+            lab.tree(task, changed)
+        except (PatchError, TreeError) as error:
+            return Applied(patch, (), edit.leniencies, "malformed", error.message)
+    return Applied(changed, tuple(edit.changes), edit.leniencies)

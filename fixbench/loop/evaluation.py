@@ -53,7 +53,7 @@ def evaluate(
     asked = replace(asked, arm=fitted(asked.arm, task_set.tasks, tasks))
     sources = place.sources(task_set, tasks)
     model = _model(asked.model, asked, sources, tasks)
-    writer = _model(asked.writer, asked, sources, tasks) if asked.writer not in (None, asked.model) else model
+    writer = model if asked.writer in (None, asked.model) else _model(asked.writer, for_writer(asked), sources, tasks)
     player = Player(asked.arm, model, writer)
     described = _described(asked, player)
     earlier = asked.round_zero_from
@@ -133,6 +133,10 @@ def rescore(earlier: Path, set_location: str | None, output: Path, place: Place)
     kept = {"arm", "model", "attempts", "settings", "sent", "prompt_hash", "set_uses", "prereg"}
     described = info.model_dump(include=kept) | {"rescored_from": str(earlier.absolute())}
     with place.lab(place.sources(task_set, tasks), tasks) as lab:
+        if (lab.workers.facts.sandbox, lab.workers.facts.limits) != (info.sandbox, info.limits):
+            described["warnings"] = [
+                "The sandbox or its limits differ from the earlier run's, which can flip a verdict."
+            ]
         return fill_run(output, described, task_set, tasks, lab, place.progress, work)
 
 
@@ -140,6 +144,14 @@ def _model(spec: str | Model | None, asked: Evaluation, sources: Sources, tasks:
     if spec == "gold":
         return Gold(sources, tasks, asked.arm.form, asked.arm.decides)
     return open_model(spec or "", asked.options) if spec is None or isinstance(spec, str) else spec
+
+
+def for_writer(asked: Evaluation) -> Evaluation:
+    """--base-url and --param are one provider's. Another's key must not be sent to that address."""
+    fixer, writer = (spec.partition("/")[0] if isinstance(spec, str) else "" for spec in (asked.model, asked.writer))
+    if fixer == writer or fixer in ("", "gold", "noop", "replay"):
+        return asked
+    return replace(asked, options=replace(asked.options, base_url=None, params={}))
 
 
 def _described(asked: Evaluation, player: Player) -> dict[str, Any]:

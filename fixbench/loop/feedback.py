@@ -19,8 +19,11 @@ _MOST_ERRORS = 6
 _MOST_TESTS = 3
 _ITEM_CHARS = 1500
 # What differs between two runs of the same code. `rescore` compares feedback, and a model gains nothing from it.
+# Each pattern is narrow, since an assertion's own values may be hex numbers or times.
 _VARYING = re.compile(
-    r" \(\d+\.\d+s\)| \+0x[0-9a-f]+|(?<=goroutine )\d+|(?<=0x)[0-9a-f]{6,}|(?<=\d\d/\d\d )\d\d:\d\d:\d\d|(?<=[\w/])\d{8,}(?=/)"
+    r" \(\d+\.\d+s\)$|(?<=\d) \+0x[0-9a-f]+( fp=.*)?$|(?<=goroutine )\d+|^\d{4}/\d\d/\d\d \d\d:\d\d:\d\d "
+    r"|(?<=0x)(c[0-9a-f]{9}|[1-7][0-9a-f]{10,11})\b(?=[,}>)?])|(?<=\w)\d{8,}(?=/\d{3}\b)",
+    re.MULTILINE,
 )
 
 
@@ -65,8 +68,10 @@ def errors(workspace: Workspace, tree: Tree, diagnostics: Sequence[Diagnostic]) 
     for path, line, message in dict.fromkeys((d.path, d.line, d.message) for d in diagnostics):
         lines = display(path, tree[path].data).split("\n") if path in tree else []
         source = f"\n    {lines[line - 1].strip()[:200]}" if 0 < line <= len(lines) else ""
-        items.append(f"{f'{path}:{line}: ' if path else ''}{shortened(message, _ITEM_CHARS)}{source}")
-    return _listed(workspace, items, _MOST_ERRORS, "error")
+        items.append(
+            f"{f'{workspace.relative(path)}:{line}: ' if path else ''}{shortened(_steady(workspace, message), _ITEM_CHARS)}{source}"
+        )
+    return _listed(items, _MOST_ERRORS, "error")
 
 
 def failures(workspace: Workspace, run: SuiteRun, failed: Collection[str]) -> str:
@@ -77,13 +82,17 @@ def failures(workspace: Workspace, run: SuiteRun, failed: Collection[str]) -> st
         family = [test, *(name for name in ancestors(test, workspace.language) if name in run.tests)]
         output = "".join(run.tests[name].output for name in family)
         items.append(f"{test}\n{shortened(_steady(workspace, output).rstrip(), _ITEM_CHARS)}")
-    return _listed(workspace, items, _MOST_TESTS, "failing test")
+    return _listed(items, _MOST_TESTS, "failing test")
 
 
-def _listed(workspace: Workspace, items: list[str], most: int, noun: str) -> str:
+def _listed(items: list[str], most: int, noun: str) -> str:
     more = [f"... and {counted(len(items) - most, f'more {noun}')}."] if len(items) > most else []
-    return _steady(workspace, "\n\n".join(items[:most] + more))
+    return "\n\n".join(items[:most] + more)
 
 
 def _steady(workspace: Workspace, text: str) -> str:
-    return _VARYING.sub("", workspace.relative(text))
+    return without_noise(workspace.relative(text))
+
+
+def without_noise(text: str) -> str:
+    return _VARYING.sub("", text)

@@ -14,6 +14,7 @@ from fixbench.tasks.records import Record
 from fixbench.tasks.results import Reply, Tokens
 
 R = TypeVar("R", bound=Record)
+_FINISH = "Finish that run, then rescore again."
 ROUND_ZERO = ("round-0", "decide-")
 """How the names of the steps begin that `--from` shares: round 0, or the replies that lead to a decision."""
 
@@ -68,12 +69,15 @@ class Rescoring(Journal):
     """Takes every reply from the `earlier` attempt, for as long as they answer the same feedback."""
 
     def may_answer(self, name: str, heard: Record) -> bool:
-        return read_saved(self._earlier, name, type(heard)) == heard
+        earlier = read_saved(self._earlier, name, type(heard))
+        if earlier is None and name.endswith(".heard"):
+            raise InfrastructureError("The earlier run did not finish this attempt.", _FINISH)
+        return earlier == heard
 
     def _obtain(self, step: str, call: Callable[[], Reply]) -> Reply:
         if saved := read_saved(self._earlier, f"{step}.reply", Reply):
             return saved
-        raise InfrastructureError(f"The earlier run has no reply for {step}.", "Finish that run, then rescore again.")
+        raise InfrastructureError(f"The earlier run has no reply for {step}.", _FINISH)
 
 
 def read_saved(folder: Path | None, name: str, kind: type[R]) -> R | None:

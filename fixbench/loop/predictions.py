@@ -64,6 +64,8 @@ def _rows(path: Path) -> Iterator[tuple[str, Any]]:
 
 def grade_predictions(task_set: TaskSet, path: Path, output: Path, place: Place) -> list[FixbenchError]:
     """A task with no prediction counts as `no_edit`, so that leaving out the hard ones cannot raise a score."""
+    if path.resolve().parent == output.resolve() and path.match("predictions*.jsonl"):
+        raise InputError(f"The run would overwrite {path}.", "Choose another -o.")
     tasks = choose(task_set)
     if reviews := [task.instance_id for task in tasks if task.is_review]:
         raise InputError(

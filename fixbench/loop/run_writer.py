@@ -14,6 +14,7 @@ from fixbench.tasks.records import Task, digest
 from fixbench.tasks.results import Result, RunInfo, TaskSummary
 
 _FIXED = ("arm", "model", "attempts", "sandbox", "prompt_hash", "rescored_from", "round_zero_from")
+_WRITTEN = (runs.RESULTS, "predictions*.jsonl", "attempts")
 _CONTROLS = ("gold", "noop")
 
 
@@ -26,6 +27,8 @@ class RunWriter:
         self._statuses: dict[tuple[str, int], str] = {}
         if not runs.is_run(folder) and any((folder / name).exists() for name in (sets.TASKS, sets.MANIFEST)):
             raise InputError(f"{folder} holds a task set, not a run.", "Choose another -o.")
+        if not runs.is_run(folder) and (found := [path for name in _WRITTEN for path in folder.glob(name)]):
+            raise InputError(f"{folder} is not a run, but holds {found[0].name}.", "Choose another -o.")
         if runs.is_run(folder) and _has_work(folder):
             stored = runs.read_info(folder)
             _require_same_settings(folder, stored, info)

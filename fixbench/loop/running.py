@@ -103,6 +103,8 @@ def fill_run(
     with claim(output):
         writer = RunWriter(output, info, task_set.tasks, tasks)
         pending = writer.pending(tasks)
+        if not pending:
+            progress.say(f"Every attempt in {output} has its verdict already. To start over, choose another -o.")
         unready = _ready_all(lab, list({task.instance_id: task for task, _ in pending}.values()), writer, progress)
 
         def one(item: tuple[Task, int]) -> tuple[Result | None, FixbenchError | None]:

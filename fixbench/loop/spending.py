@@ -53,6 +53,8 @@ class Purse:
                 if reply and self.price:
                     self._spent += self.price.of(reply.tokens)
                     self._dearest = max(self._dearest or 0, self.price.of(reply.tokens))
+                if reply and self._limit < math.inf and not reply.tokens.input and reply.text:
+                    self.halt("The model reports no token counts, so --max-cost cannot hold.", "Use --limit instead.")
                 self._changed.notify_all()
 
     def halt(self, message: str, remedy: str = "") -> None:

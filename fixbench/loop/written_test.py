@@ -9,6 +9,7 @@ from fixbench.edits.prompt import in_fence
 from fixbench.grading.bench import Bench
 from fixbench.grading.verdict import allowed
 from fixbench.languages import by_name
+from fixbench.languages.base import Language, SuiteRun
 from fixbench.loop import prompts
 from fixbench.loop.arms import Arm
 from fixbench.loop.feedback import Heard, errors, failures
@@ -49,14 +50,13 @@ def try_test(bench: Bench, task: Task, patch: str, path: str, source: str, owner
     mirror, language = bench.mirror(task), by_name(task.language)
     start = mirror.starting_tree(task)
     tree = edited(allowed(task, start, mirror.starting_tree(task, patch))[0], {path: source.encode(errors="replace")})
-    target = language.test_target(path)
-    if patch and target in task.muted_targets:
-        # Their build errors would drown this test's verdict, and are no more audible here than elsewhere.
-        siblings = [p for p in start if p != path and language.is_test_code(p) and language.test_target(p) == target]
-        tree = edited(tree, dict.fromkeys(siblings))
     with bench.workspace(bench.prepared(task), owner) as workspace:
         tree = edited(tree, workspace.tidy(tree, [path]))
-        run = workspace.run(tree, [target])
+        run = workspace.run(tree, [language.test_target(path)])
+        # The base's test files that do not build would drown this test's verdict. The others may hold its helpers.
+        while is_muted(task, path) and (unbuilt := _other_tests(run, tree, path, language)):
+            tree = edited(tree, dict.fromkeys(unbuilt))
+            run = workspace.run(tree, [language.test_target(path)])
         own = language.tests_in(path, tree[path].data, run.tests)
         failed = own & run.with_status("fail")
         return Trial(
@@ -66,6 +66,14 @@ def try_test(bench: Bench, task: Task, patch: str, path: str, source: str, owner
             passed=sorted(own & run.with_status("pass")),
             failed=sorted(failed),
         )
+
+
+def is_muted(task: Task, path: str) -> bool:
+    return by_name(task.language).test_target(path) in task.muted_targets
+
+
+def _other_tests(run: SuiteRun, tree: Tree, own: str, language: Language) -> set[str]:
+    return {d.path for d in run.diagnostics if d.path != own and d.path in tree and language.is_test_code(d.path)}
 
 
 def neighbour(task: Task, start: Tree) -> str:
@@ -113,9 +121,7 @@ def write_test(lab: Lab, task: Task, arm: Arm, writer: Model, journal: Journal, 
 
 def hear_test(lab: Lab, task: Task, patch: str, test: OwnTest, owner: str | None) -> Heard:
     trial = lab.call(task, try_test, patch, test.path, test.source, owner)
-    if not (
-        trial.failures or (trial.errors and by_name(task.language).test_target(test.path) not in task.muted_targets)
-    ):
+    if not (trial.failures or (trial.errors and not is_muted(task, test.path))):
         return Heard()
     source = in_fence(task.language, shortened(test.source, _SHOWN_CHARS)).rstrip()
     text = f"A new test for this report fails:\n\n{source}\n\n{trial.failures or trial.errors}"

@@ -100,6 +100,8 @@ class WrittenTest(Record):
     """Why it is not valid."""
     false_alarm: bool = False
     """It is red on the real fix too."""
+    muted: bool = False
+    """It needs a test file of the base that does not build under the real fix, so it says nothing of such a fix."""
     caught_wrong_fix: bool = False
     accused_right_fix: bool = False
     broke_right_fix: bool = False

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from fixbench.loop.feedback import without_noise
 from fixbench.tasks.runs import load_run
 from tests.support import fixbench
 from tests.support.replies import (
@@ -70,7 +71,9 @@ def test_a_written_test_gets_one_retry_and_catches_a_wrong_fix(play):
     assert "Reported" not in played.result.patch
 
 
-@pytest.mark.parametrize(("answer", "broke"), [(WRONG_UNHEARD, True), ("DISPUTE\nThe first shares take them.", False)])
+@pytest.mark.parametrize(
+    ("answer", "broke"), [(WRONG_UNHEARD, True), (f"DISPUTE\nThe test wants this:\n{WRONG_UNHEARD}", False)]
+)
 def test_a_wrong_written_test_is_not_filtered_by_the_real_fix(play, answer, broke):
     played = play([written_test(4, "[1 1 2]"), RIGHT, answer], "--arm", "test-loop")
     test = played.result.written_test
@@ -105,3 +108,17 @@ def test_rescoring_repeats_a_run_and_stops_where_the_feedback_differs(play, tmp_
     (played.kept / "round-0.heard.json").write_text('{"kind": "applier", "text": "An older parser refused it."}')
     changed = rescored("changed")
     assert (story(changed), changed.stopped_at_round) == ([("hidden_failed", "tests")], 0)
+    (played.kept / "round-0.heard.json").unlink()
+    assert fixbench("rescore", played.folder, "-o", tmp_path / "unfinished").returncode == 3
+
+
+def test_a_file_name_that_git_refuses_is_the_replys_fault(play):
+    played = play(["```go\n// file: git~1/x.go (new)\npackage x\n```"], "--arm", "edit")
+    assert played.result.cause == "malformed"
+
+
+def test_feedback_loses_what_varies_and_keeps_an_assertions_values():
+    values = "got 0xdeadbeef at 2020/01/02 15:04:05, want 0xc0ffee1234 +0x10 (1.5s) of 12345678/9"
+    assert without_noise(values) == values
+    noisy = "--- FAIL: TestA (0.01s)\ngoroutine 7 [running]:\nf(0xc000012345)\n\ta.go:3 +0x1d\n"
+    assert without_noise(noisy) == "--- FAIL: TestA\ngoroutine  [running]:\nf(0x)\n\ta.go:3\n"

@@ -4,10 +4,14 @@ import json
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from fixbench.errors import InputError
+from fixbench.loop.arms import make_arm
+from fixbench.loop.evaluation import Evaluation, for_writer
+from fixbench.loop.models import ModelOptions
 from fixbench.loop.predictions import read_predictions
 from fixbench.loop.spending import Halted, Price, Purse
 from fixbench.tasks.results import Reply, Tokens
@@ -74,6 +78,27 @@ def test_calls_overlap_up_to_their_own_limit_and_at_most_one_overshoots_the_budg
         purse = Purse(8, Price(1, 0), limit=4.5)
         paid = [pool.submit(purse.pay, lambda: Reply(text="", tokens=Tokens(input=10**6))) for _ in range(20)]
     assert sum(not isinstance(future.exception(), Halted) for future in paid) == 5
+
+
+def test_a_budget_that_cannot_be_counted_stops_the_run():
+    purse = Purse(1, Price(1, 1), limit=1)
+    purse.pay(lambda: Reply(text="An answer with no token counts."))
+    with pytest.raises(Halted, match="no token counts"):
+        purse.pay(lambda: Reply(text=""))
+
+
+@pytest.mark.parametrize("name", ["results.jsonl", "predictions.jsonl", "attempts"])
+def test_a_folder_with_other_work_in_it_is_not_taken_for_a_run(go_set, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    assert fixbench("evaluate", go_set, "--model", "noop", "-o", tmp_path).returncode == 2
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_writer_of_another_provider_is_not_sent_to_the_fixers_server():
+    options = ModelOptions(base_url="http://127.0.0.1:1/v1", params={"a": 1})
+    asked = Evaluation(make_arm("test-loop"), "openai/a", "anthropic/b", options)
+    assert for_writer(asked).options == ModelOptions()
+    assert for_writer(replace(asked, writer="openai/b")).options == options
 
 
 def test_a_dry_run_shows_the_prompt_and_the_hints_can_be_withheld(go_set, tmp_path):
