@@ -9,7 +9,8 @@ from fixbench.languages.base import Language, Role
 from fixbench.tasks.tree import folders_of
 
 FIXTURE = re.compile(
-    r"(^|/)(tests?|fixtures?|__snapshots__|_?test[-_]?(data|fixtures?|files|cases))/|\.(golden|snap)$", re.IGNORECASE
+    r"(^|/)(tests?|fixtures?|__snapshots__|\.snapshots|_?test[-_]?(data|fixtures?|files|cases))/|\.(golden|snap)$",
+    re.IGNORECASE,
 )
 # Prose, and the housekeeping that no test can depend on.
 _DOCS = re.compile(

@@ -35,7 +35,8 @@ def classify(change: Change, language: Language, reds: Sequence[SuiteRun], green
         and not language.has_unstable_name(test)
         and all(run.tests[test].witnessed for run in greens)
     }
-    unbuilt = _needing_the_fix(change, language, green, set.intersection(*(run.broken for run in reds)))
+    broken = set.intersection(*(run.broken for run in reds))
+    unbuilt = _needing_the_fix(change, language, greens[0].tests, broken) & green.keys()
     failing = (reds[0].with_status("fail") & green.keys()) | unbuilt
     return Classes(
         "compile" if unbuilt else "assertion", sorted(failing), sorted(green.keys() - failing), sorted(unstable)

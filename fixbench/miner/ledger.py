@@ -6,7 +6,6 @@ from typing import Any
 
 from fixbench.errors import InputError
 from fixbench.miner.origin import Origin
-from fixbench.settings import RepoSettings
 from fixbench.tasks.files import append_record, write_record, write_records
 from fixbench.tasks.records import Funnel, Manifest, Rejection, Task, digest
 from fixbench.tasks.runs import is_run
@@ -36,10 +35,10 @@ class Ledger:
     def tasks(self, repo: str) -> list[Task]:
         return self._tasks.setdefault(repo, [])
 
-    def begin(self, origin: Origin, settings: RepoSettings, filters: dict[str, Any]) -> set[str]:
-        """The commits that are decided already. Once a repository's settings change, its rejections no longer are."""
+    def begin(self, origin: Origin, settings: list[Any], filters: dict[str, Any]) -> set[str]:
+        """The commits that are decided already. Once the settings or limits change, its rejections no longer are."""
         repos = self.manifest.settings.get("repos", {})
-        now = digest(settings.model_dump(exclude_defaults=True))[:12]
+        now = digest(settings)[:12]
         if repos.get(origin.name, {}).get("settings_hash", now) != now:
             self._rejections = [rejection for rejection in self._rejections if rejection.repo != origin.name]
             write_records(self._folder / REJECTED, self._rejections)

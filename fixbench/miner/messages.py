@@ -99,4 +99,6 @@ def statement(message: str, url: str, commits_among: Callable[[set[str]], Collec
 
 def _is_prose(trailer: re.Match[str]) -> bool:
     """`Bug: the list is lost` says something; `Bug: 123` and `Signed-off-by: A B C` do not."""
+    if trailer.start() == 0:
+        return True  # The subject, as in `refs: fix the lookup`.
     return trailer[1].lower() in ("bug", "issue", "fixes", "resolves") and len(trailer["value"].split()) > 2

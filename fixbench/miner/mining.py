@@ -121,7 +121,8 @@ class _Miner:
         origin, filters, candidates = history.origin, self.options.filters, history.scan.candidates
         used = {"since": filters.since and filters.since.isoformat(), "message_regex": filters.message_regex}
         used |= {"rev": filters.rev, "path": filters.path}
-        decided = self.ledger.begin(origin, self.settings.repo(origin.name), {k: v for k, v in used.items() if v})
+        settings = [self.settings.repo(origin.name).model_dump(exclude_defaults=True), self.workers.facts.limits]
+        decided = self.ledger.begin(origin, settings, {k: v for k, v in used.items() if v})
         waiting = [candidate for candidate in candidates if candidate.commit.id not in decided]
         describer = Describer(history.mirror)
         faults: list[FixbenchError] = []

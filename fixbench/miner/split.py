@@ -3,6 +3,7 @@
 import glob
 import os
 import posixpath
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from fixbench.languages.base import Language, Role
 from fixbench.languages.roles import role_of
 from fixbench.tasks.patches import diff
 from fixbench.tasks.tree import Tree, changed_paths, folders_of, overlay
+
+_LITERAL = re.compile(rb""""[^"\n]*"|'[^'\n]*'|`[^`\n]*`|//go:embed.*""")
 
 
 @dataclass(frozen=True)
@@ -51,18 +54,26 @@ def split(base: Tree, green: Tree, language: Language, test_paths: Sequence[str]
     sources = [p for p in text if not (p in base and p in green and base[p].data == green[p].data)]
     if not sources:
         raise Rejected("no_source_change", "It changes no source file's text.")
+    fixed = {(posixpath.basename(path), green[path]) for path in sources if path in green}
+    if copies := [path for path in side("setup") if (posixpath.basename(path), green.get(path)) in fixed]:
+        raise Rejected("dependency_change", f"{copies[0]} is a vendored copy of the fix, and would give it away.")
     return Split(base, green, side("setup"), side("test"), side("source", "docs"), sources, patterns)
 
 
 def _stray_fixtures(changed: list[str], tree: Tree, language: Language, test_paths: Sequence[str]) -> list[str]:
     """Data files outside the usual folders that tests name and the source does not."""
     data = [p for p in changed if not for_path(p) and p in tree and role_of(p, language, test_paths) == "source"]
-    code = [(role_of(p, language, test_paths), file.data) for p, file in tree.items() if data and language.owns(p)]
+    words: dict[Role, set[bytes]] = {"test": set(), "source": set()}
+    for path, file in tree.items() if data else ():
+        if language.owns(path) and (role := role_of(path, language, test_paths)) in words:
+            words[role].update(*(re.split(rb"""[/\s"'`]""", text) for text in _LITERAL.findall(file.data)))
+    with_code = {posixpath.dirname(path) for path in tree if data and for_path(path)}
 
     def named_by(path: str, role: Role) -> bool:
-        # The source may reach a file through its folder or its kind, as `go:embed templates/*.html` does.
-        name, folder = posixpath.basename(path), posixpath.basename(posixpath.dirname(path))
-        words = [name] if role == "test" else [name, folder, "*" + posixpath.splitext(name)[1]]
-        return any(side == role and os.fsencode(word) in text for side, text in code for word in words if word)
+        # Code reaches a file by its name, its folder or its kind, as `go:embed templates/*.html` does.
+        folder, name = posixpath.split(path)
+        ways = [name, *([] if folder in with_code else [posixpath.basename(folder)])]
+        ways += ["*" + posixpath.splitext(name)[1]] if role == "source" else []
+        return any(os.fsencode(way) in words[role] for way in ways if way)
 
-    return [path for path in data if "." in path and named_by(path, "test") and not named_by(path, "source")]
+    return [path for path in data if named_by(path, "test") and not named_by(path, "source")]

@@ -141,10 +141,12 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
 
     targets, green_suite, green = _first_green(workspace, parts, plan)
     patience = min(workspace.timeout, max(_LEAST_PATIENCE, _PATIENCE_FACTOR * green.seconds))
-    if _tested(targets) != first_targets:
-        red_suite = workspace.build(red_tree, _tested(targets))
     if _tested(targets) != first_targets or red.limit:
+        # Built anew after a limit too: it may have been the build that met it, on a cache that was still cold.
+        red_suite = workspace.build(red_tree, _tested(targets))
         red = red_suite(patience, _never)
+    if red.limit and red.broken - green.broken:
+        raise Rejected("resource_limit", f"Red met the {red.limit} limit before its tests ran.", "Raise the limit.")
     if not classify(change, workspace.language, [red], [green]).fail_to_pass:
         raise _no_difference(workspace, change, green)
 

@@ -26,7 +26,7 @@ class Sources:
 
     def mirror(self, repo: str) -> Mirror:
         with self._lock:
-            self._mirrors[repo] = self._mirrors.pop(repo, None) or Mirror(self._cache, repo)
+            self._mirrors[repo] = self._mirrors.pop(repo) if repo in self._mirrors else Mirror(self._cache, repo)
             if len(self._mirrors) > _KEPT_MIRRORS:
                 del self._mirrors[next(iter(self._mirrors))]
             return self._mirrors[repo]

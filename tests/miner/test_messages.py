@@ -49,6 +49,7 @@ def test_a_statement_loses_what_leads_to_the_fix(message, expected):
         "Fix parsing of deadbeef and f47ac10b-58cc-4372",
         "Fix the colour #000 and the entity &#39;",
         "Follow https://www.rfc-editor.org/rfc/rfc3986#section-3 in github.com/o/n/url",
+        "refs: fix the lookup of packed ones",
         "Fix totals\n\nBug: the last item is lost",
     ],
 )

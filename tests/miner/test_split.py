@@ -1,9 +1,11 @@
 import json
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fixbench.errors import Rejected
 from fixbench.languages import by_name
 from fixbench.miner.split import split
 from fixbench.tasks.checkout import check_out
@@ -39,6 +41,23 @@ def test_the_three_patches_rebuild_the_commit_byte_for_byte(tmp_path):
     assert (after["link.go"].mode, after["part"].mode) == (LINK, SUBMODULE)
     stored = json.loads(json.dumps([parts.patch(side) for side in (parts.setup, parts.tests, parts.fix)]))
     assert mirror.tree(base, *stored) == after
+
+
+def test_a_fixture_is_known_by_who_names_it():
+    code = {
+        "a.go": b'var data = load("words/en.txt")',
+        "a_test.go": b'open("data/one.json"); glob("samples/*", "words")',
+    }
+    base = {path: File(text) for path, text in code.items()}
+    parts = split(
+        base, base | dict.fromkeys(["data/one.json", "samples/two", "words/en.txt"], File(b"x")), by_name("go"), []
+    )
+    assert (parts.tests, parts.source_files) == (["data/one.json", "samples/two"], ["words/en.txt"])
+
+
+def test_a_vendored_copy_of_the_fix_is_not_given_away():
+    with pytest.raises(Rejected, match="vendored copy"):
+        split({}, dict.fromkeys(["client/a.go", "vendor/x/client/a.go"], File(b"fixed")), by_name("go"), [])
 
 
 _content = st.lists(

@@ -29,6 +29,13 @@ FIXES = {
     "panics": ("func F() int { panic(1) }", returns("F", 1), OLD, FIXED + OLD),
     "exits": ("func F() int { os.Exit(3); return 0 }", returns("F", 1), OLD, FIXED + OLD),
     "hangs": ("func F() int { time.Sleep(time.Hour); return 0 }", returns("F", 1), OLD, FIXED + OLD),
+    "parallel": (
+        "func F() int { time.Sleep(time.Second / 10); panic(1) }",
+        returns("F", 1),
+        OLD,
+        FIXED.replace("{\n", "{\nt.Parallel()\n", 1) + case("Old", "t.Parallel(); time.Sleep(time.Second / 3)"),
+    ),
+    "skips": (returns("G", 0), returns("F", 1), OLD, OLD + case("Fixed", "t.Skip(F)")),
     "symbol": (returns("G", 0), returns("G", 0) + returns("F", 1), OLD, OLD + FIXED),
     "signature": (
         "func F(int) int { return 0 }",
@@ -104,7 +111,7 @@ def names(tests):
     return [test.partition("::")[2] for test in tests]
 
 
-@pytest.mark.parametrize("name", ["panics", "exits", "hangs"])
+@pytest.mark.parametrize("name", ["panics", "exits", "hangs", "parallel"])
 def test_a_test_behind_a_crash_is_run_again_before_it_is_classed(mined, name):
     task = getattr(mined, name)
     assert (task.FAIL_TO_PASS, names(task.PASS_TO_PASS)) == ([f"example.com/shop/{name}::TestFixed"], ["TestOld"])
@@ -137,10 +144,10 @@ def test_only_tests_that_always_pass_under_one_name_are_expected(mined):
 def test_each_rejection_has_its_reason(mined):
     reasons = {name: getattr(mined, name).reason for name in ("passes", "fails", "unbuilt", "overruled")}
     assert reasons == {"passes": "not_red", "fails": "not_green", "unbuilt": "does_not_build", "overruled": "duplicate"}
-    assert mined.unstable.reason == "unstable"
+    assert (mined.unstable.reason, mined.skips.reason) == ("unstable", "not_red")
     assert "unbuilt/a.go:4: undefined: missing" in mined.unbuilt.detail
     funnel = mined.set.manifest.funnel["local/repo"]
-    assert (funnel.commits, funnel.candidates, funnel.tasks) == (14, 12, {"assertion": 5, "compile": 2})
+    assert (funnel.commits, funnel.candidates, funnel.tasks) == (16, 14, {"assertion": 6, "compile": 2})
 
 
 def test_muting_keeps_gold_quiet(mined, tmp_path):
@@ -157,6 +164,6 @@ def test_mining_again_does_only_the_new_commits_and_refuses_other_settings(mined
     history.commit("Fix more", files("passes", returns("F", 2), expects("Two", "F()", 2)), date="2025-04-01T00:00:00Z")
     refused = fixbench("mine", history.path, "-o", tmp_path / "set")
     assert (refused.returncode, "--repeats 2, not 3" in refused.stderr) == (2, True)
-    done = fixbench("mine", history.path, "--repeats", 2, "-o", tmp_path / "set")
+    done = fixbench("mine", history.path, "--repeats", 2, "--timeout", 4, "-o", tmp_path / "set")
     assert "[1/1]" in done.stderr
     assert open_set(tmp_path / "set").tasks[:-1] == mined.set.tasks

@@ -20,7 +20,7 @@ from fixbench.tasks.tree import Tree
 
 TEST_SIDE = re.compile(
     r"_test\.go$|(^|/)(testdata|tests?|test[-_]?(utils?|helpers?|lib|env|suite|support)|[^/]*[-_]tests?)/"
-    r"|(^|/)internal/(.*/)?testing/"
+    r"|(^|/)internal/(.*/)?(testing|assert|require)/"
 )
 OLD_MANIFEST = re.compile(r"(^|/)(Gopkg\.(toml|lock)|glide\.(yaml|lock))$|(^|/)Godeps/")
 _CHANGEABLE = re.compile(r"#\d\d|0x[0-9a-f]{6,}|/tmp/|m=\+\d|(127\.0\.0\.1|localhost):[3-6]\d{4}")

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from fixbench.languages.go.headers import Header, is_built, read_header
@@ -119,9 +119,20 @@ class Modules:
                 found[self.by_folder[folder].path] = folder
         return found
 
+    def folder_finder(self, module: Module) -> Callable[[str], str | None]:
+        """Gives the folder in this tree from which `module` takes an import, or None if it comes from outside."""
+        providers: dict[str, str | None] = {**dict.fromkeys(module.requires), **self.local(module)}
+
+        def find(name: str) -> str | None:
+            provider = max((path for path in providers if is_below(name, path)), key=len, default="")
+            folder = providers.get(provider)
+            return folder and join(folder, name[len(provider) + 1 :])
+
+        return find
+
     def outside_imports(self, module: Module, found: dict[str, Package], only: Collection[str] = ()) -> set[str]:
         """What the module's packages (or `only` those) and their tests import from outside the tree, at any remove."""
-        providers: dict[str, str | None] = {**dict.fromkeys(module.requires), **self.local(module)}
+        find = self.folder_finder(module)
         own = [found[folder] for folder in only or found if is_listed(folder) and self.owner(folder) == module]
         waiting = [name for package in own for name in package.imports(tests=True)]
         seen: set[str] = {"C"}
@@ -130,10 +141,9 @@ class Modules:
             if (name := waiting.pop()) in seen or name.startswith((".", "-")):
                 continue
             seen.add(name)
-            provider = max((path for path in providers if is_below(name, path)), key=len, default="")
-            if (folder := providers.get(provider)) is None:
+            if (folder := find(name)) is None:
                 outside.add(name)
-            elif package := found.get(join(folder, name[len(provider) + 1 :])):
+            elif package := found.get(folder):
                 waiting += package.imports(tests=False)
         return outside
 
@@ -150,8 +160,8 @@ def guess_import_paths(found: dict[str, Package], repo: str, url: str) -> list[s
     votes: Counter[str] = Counter()
     for root, weight in _evidence(found, repo.partition("/")[2]):
         votes[root] += weight
-    # A package cannot import itself: what the top one imports is someone else's, however alike the name.
-    foreign = found["."].imports(tests=False) if "." in found else set()
+    # A package cannot import itself: what looks so is someone else's, however alike the name.
+    foreign = {root for folder, package in found.items() for root in _roots(package.imports(tests=False), folder)}
     host = re.match(r"\w+://(?:[^@/]*@)?([\w.-]+\.\w+)", url)
     likely = [root for root, weight in votes.items() if weight > 1 and root not in foreign]
     likely.sort(key=lambda root: (-votes[root], not root.endswith(f"/{repo}"), root))
@@ -180,7 +190,8 @@ def _evidence(found: dict[str, Package], name: str) -> Iterator[tuple[str, int]]
 def _roots(paths: Iterable[str], folder: str) -> list[str]:
     """The tree's import path, if one of `paths` were this folder's."""
     suffix = "" if folder == "." else f"/{folder}"
-    return [path.removesuffix(suffix) for path in paths if path.endswith(suffix) and not is_standard(path)]
+    roots = (path.removesuffix(suffix) for path in paths if path.endswith(suffix) and not is_standard(path))
+    return [root for root in roots if not re.fullmatch(r"(github|gitlab)\.com(/[^/]+)?", root)]
 
 
 def _is_named(path: str, names: Collection[str]) -> bool:

@@ -43,7 +43,7 @@ def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
     modules = Modules({"go.mod": File(go_mod.encode()), **change.green})
     listed = {folder: package for folder, package in found.items() if is_listed(folder)}
     near = _touched([*change.sources, *change.tests], listed)
-    if not any(listed[folder].tests for folder in near):
+    if not any(listed[folder].tests for folder in _touched(change.tests, listed)):
         # A fixture or helper that lives apart from the tests that use it.
         near |= _importers(near, listed, modules, tests=True)
     if not any(listed[folder].tests for folder in near):

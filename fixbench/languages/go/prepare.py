@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from fixbench.errors import FetchError, Rejected, SetupError
@@ -21,6 +21,7 @@ _GOIMPORTS = ("v0.53.0", "v0.24.1")
 _RETRY = "Check the network, GOPROXY and GOPRIVATE (see docs/settings.md for logins), and run the same command again."
 _MENDING_ROUNDS = 6
 _STAND_IN = "fixbench-imports"
+_Finder = Callable[[str], str | None]
 _FETCH_FAULT = re.compile(r"https?://|dial tcp|git ls-remote|disabled by GOPROXY|reading file://")
 
 
@@ -56,15 +57,16 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
     manifests = {path: file for path, file in tree.items() if is_manifest(path)}
     manifests |= {path: File(text.encode()) for path, text in environment.files.items()}
     box.put(f"{box.work}/{environment.workdir}", manifests)
-    found, modules = packages(tree, environment.tags), Modules(tree, options.root)
+    found, modules = packages(tree, environment.tags), Modules({**tree, **manifests}, options.root)
     files = dict(environment.files)
     unavailable: dict[str, str] = {}
     dependencies: set[str] = set()
     for folder, recipe in options.modules.items():
         module = GoModule(box, environment, folder)
-        faults = _faults(module)
+        own = modules.folder_finder(modules.owner(folder))
+        faults = _faults(module, own)
         if faults and environment.is_draft and recipe.mode == "readonly" and not recipe.workspace:
-            faults = _mend(module, date)
+            faults = _mend(module, own, date)
             files |= _changed_manifests(module, manifests)
         _require_usable(faults, strictly=not environment.is_draft and recipe.mode == "readonly")
         unavailable |= faults if recipe.mode == "readonly" else {}
@@ -87,32 +89,38 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
     return map(json.loads, re.findall(r"^\{$.*?^\}$", text, re.M | re.S))
 
 
-def _faults(module: GoModule, mode: str = "", *, offline: bool = False) -> dict[str, str]:
+def _faults(module: GoModule, own: _Finder, mode: str = "", *, offline: bool = False) -> dict[str, str]:
     """Download the module's imports. Returns what is wrong, by package; by "" where the go.mod itself is."""
     # Through a package of the module's own: only then does Go want their dependencies in go.mod, as a run will.
     imports = "".join(f"import _ {json.dumps(name)}\n" for name in module.recipe.imports)
     module.box.put(module.cwd, {f"{_STAND_IN}/imports.go": File(f"package imports\n{imports}".encode())})
     arguments = ["list", "-e", "-deps", "-json", f"./{_STAND_IN}"]
     done = module.go(arguments, mode=mode, offline=offline)
+    if done.limit:
+        raise FetchError(
+            f"Fetching the dependencies met the {done.limit} limit.", "Raise `prepare.timeout` or `limits`."
+        )
     if done.code:
-        return {"": done.limit or last_words(done.text, 6)}
-    faults = {}
-    for package in _objects(done.text):
-        error = package.get("Error") or next(iter(package.get("DepsErrors") or []), None)
-        # A package that is there, but has nothing for Linux, is imported only by files that are not built either.
-        if error and package.get("DepOnly") and "build constraints exclude" not in error["Err"]:
-            faults[package["ImportPath"]] = error["Err"]
-    return faults
+        return {"": last_words(done.text, 6)}
+    listed = {package["ImportPath"]: package for package in _objects(done.text) if package.get("DepOnly")}
+    # A dependency may import the project back, whose code is not here. And a package with nothing for Linux is
+    # imported only by files that are not built either.
+    errors = {name: package["Error"]["Err"] for name, package in listed.items() if "Error" in package and not own(name)}
+    errors = {name: error for name, error in errors.items() if "build constraints exclude" not in error}
+    causes = {
+        name: [errors[n] for n in (name, *package.get("Deps", [])) if n in errors] for name, package in listed.items()
+    }
+    return {name: found[0] for name, found in causes.items() if found}
 
 
 def _require_usable(faults: dict[str, str], *, strictly: bool) -> None:
-    if "" in faults and not _FETCH_FAULT.search(faults[""]) and faults[""] != "time":
+    if "" in faults and not _FETCH_FAULT.search(faults[""]):
         raise Rejected("environment", faults[""], "Set `toolchain` or `variables` for the repository.")
     if "" in faults or (faults and strictly):
         raise FetchError(f"Cannot fetch a dependency: {next(iter(faults.values()))}", _RETRY)
 
 
-def _mend(module: GoModule, date: str) -> dict[str, str]:
+def _mend(module: GoModule, own: _Finder, date: str) -> dict[str, str]:
     """Complete a go.mod that is generated or untidy, with versions from before `date`."""
     if not directives(_go_mod(module).text, "go"):
         # Left to itself, Go would write its own version there, and change what loops mean.
@@ -122,16 +130,16 @@ def _mend(module: GoModule, date: str) -> dict[str, str]:
     for _ in range(_MENDING_ROUNDS):
         module.go(["mod", "graph"], mode="mod")
         # Offline, so that Go names what is missing instead of taking today's release of it.
-        faults = _faults(module, "mod", offline=True)
+        faults = _faults(module, own, "mod", offline=True)
         missing = [name for name, fault in faults.items() if name in fault or "disabled by GOPROXY" in fault]
         if not (missing := [name for name in missing if name and name not in tried]):
             break
         tried.update(missing)
         for name in missing:
             complaints[name] = _require(module, name, date)
-    faults = _faults(module, "mod", offline=True)
+    faults = _faults(module, own, "mod", offline=True)
     if "" in faults:
-        return _faults(module, "mod")
+        return _faults(module, own, "mod")
     return {name: complaints.get(name) or fault for name, fault in faults.items()}
 
 

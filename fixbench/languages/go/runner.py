@@ -47,11 +47,16 @@ class _Process:
     running: dict[str, None] = field(default_factory=dict)
     last_failed: str = ""
     finished: bool = False
+    panicked: bool = False
+    """The testing package caught a panic, and reported its test as failed before it let the process die."""
+    one_at_a_time: bool = False
     log: list[str] = field(default_factory=list)
 
     def culprits(self) -> list[str]:
-        """The top-level tests that may have ended the process. A test that panics is reported as failed first."""
-        tests = list(self.running) or ([self.last_failed] if self.last_failed else [])
+        """The top-level tests that may have ended the process."""
+        tests = list(self.running)[-1 if self.one_at_a_time else 0 :]
+        if self.last_failed and (self.panicked or not tests):
+            tests = [self.last_failed]
         return [] if self.finished else list(dict.fromkeys(test.partition("/")[0] for test in tests))
 
 
@@ -129,6 +134,7 @@ class GoSuite:
         limits = 0
         while True:
             process, limit = self._start(binary, flags + self._without(binary, crashed, timeout), timeout)
+            process.one_at_a_time = bool(flags)
             result.log += "".join(process.log)
             result.limit = result.limit or limit
             culprits = [name for name in process.culprits() if name not in (*crashed, binary.must_fail)]
@@ -193,6 +199,7 @@ def _read(text: str) -> _Process:
         action, test = event.get("Action"), str(event.get("Test", ""))
         if action == "output":
             line = str(event.get("Output", ""))
+            process.panicked |= "[recovered" in line
             process.finished |= not test and line in ("FAIL\n", "PASS\n")
             if line.lstrip().startswith("--- PASS"):
                 said_pass.add(test)
@@ -201,7 +208,7 @@ def _read(text: str) -> _Process:
                 process.outputs.setdefault(test, []).append(line)
         elif test and action in ("run", "cont"):
             process.running[test] = None
-            process.finished, process.last_failed = False, ""
+            process.finished, process.panicked, process.last_failed = False, False, ""
         elif action == "pass" and test not in said_pass:
             continue  # When a process exits with 0, test2json passes whichever test was running.
         elif test and action in ("pass", "fail", "skip", "pause"):
@@ -216,7 +223,8 @@ def _read(text: str) -> _Process:
 def _record(binary: _Binary, process: _Process, limit: Limit | None, result: SuiteRun) -> None:
     witnessed = process.statuses.get(binary.must_fail) == "fail"
     statuses = dict(process.statuses)
-    ended = [] if process.finished else [*process.running, *process.culprits()]
+    culprits = process.culprits()
+    ended = [*culprits, *(test for test in process.running if test.partition("/")[0] in culprits)]
     statuses |= dict.fromkeys(ended, "fail")
     if not statuses and not process.finished:
         cause = f"It met the {limit} limit." if limit else shortened("".join(process.log), _OUTPUT_CHARS)

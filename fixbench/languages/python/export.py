@@ -13,15 +13,15 @@ from fixbench.tasks.tree import File, Tree
 
 CODE = re.compile(r"\.pyi?$")
 ROLES: list[Rule] = [
-    (paths._TEST_FOLDER, True),
-    (paths._TEST_FILE, True),
-    (paths._RUNNER, True),
-    (paths._MANIFEST, True),
+    (paths.TEST_FOLDER, True),
+    (paths.TEST_FILE, True),
+    (paths.RUNNER, True),
+    (paths.MANIFEST, True),
     (re.compile(r"^(?!docs?/)(?s:.*)\.pyi?$"), False),
 ]
 MIRROR_VARIABLES = [
     *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_INDEX"),
-    *index._PASSED,
+    *index.PASSED,
 ]
 
 # The official images ship no bytecode, and the tests' user cannot write any.
@@ -38,7 +38,7 @@ def tools(box: Script) -> None:
 
 
 def dependencies(box: Script, environment: Environment, tree: Tree) -> None:
-    options, python, pins = options_of(environment), runner.python_of(box), prepare._pins(environment)
+    options, python, pins = options_of(environment), runner.python_of(box), prepare.pins_of(environment)
     variables(box, environment)
     box.variables["UV_COMPILE_BYTECODE"] = "1"
     wanted = f"python{interpreters.minor(environment.toolchain)}"
@@ -48,7 +48,7 @@ def dependencies(box: Script, environment: Environment, tree: Tree) -> None:
     installer.install_recorded(box, pins, options.resolved_on)
     box.otherwise()
     installer.install_recorded(box, pins, "")
-    site = {"fixbench.pth": File(prepare._PTH.format(TESTBED, options.roots).encode()), "sitecustomize.py": File(b"")}
+    site = {"fixbench.pth": File(prepare.PTH.format(TESTBED, options.roots).encode()), "sitecustomize.py": File(b"")}
     for distribution in options.distributions:
         site |= distributions.metadata_files(distribution)
         box.put(f"{box.env}/venv/bin", distributions.scripts(distribution, python))
@@ -70,12 +70,12 @@ def tests(box: Script, task: Task, green: Tree, timeout: int) -> None:
         "tree": box.cwd,
         "runner": f"{box.work}/runner",
         "folder": options_of(task.environment).folder,
-        "suites": suite._suites,
-        "files": suite._files,
-        "sources": [[path, suite._module(path)] for path in suite._sources],
-        "test_files": suite._test_files,
-        "hypothesis": suite._uses_hypothesis,
-        "must_fail": runner._MUST_FAIL,
+        "suites": suite.suites,
+        "files": suite.files,
+        "sources": [[path, suite.module(path)] for path in suite.sources],
+        "test_files": suite.test_files,
+        "hypothesis": suite.uses_hypothesis,
+        "must_fail": runner.MUST_FAIL,
         "timeout": timeout,
     }
     driver = box.carry("run_suite.py", files(__package__).joinpath("inside/run_suite.py").read_bytes())

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fixbench.errors import without_credentials
 
-_PASSED = ("UV_INDEX_STRATEGY", "UV_INSECURE_HOST", "UV_HTTP_TIMEOUT", "PIP_TRUSTED_HOST", "PIP_DEFAULT_TIMEOUT")
+PASSED = ("UV_INDEX_STRATEGY", "UV_INSECURE_HOST", "UV_HTTP_TIMEOUT", "PIP_TRUSTED_HOST", "PIP_DEFAULT_TIMEOUT")
 
 
 def network_settings() -> dict[str, str]:
@@ -26,7 +26,7 @@ def network_settings() -> dict[str, str]:
         **dict.fromkeys(("UV_DEFAULT_INDEX", "PIP_INDEX_URL"), main),
         **dict.fromkeys(("UV_EXTRA_INDEX_URL", "PIP_EXTRA_INDEX_URL"), extra),
         **dict.fromkeys(("UV_INSECURE_HOST", "PIP_TRUSTED_HOST"), trusted),
-        **{name: os.environ[name] for name in (*_PASSED, "UV_INDEX") if name in os.environ},
+        **{name: os.environ[name] for name in (*PASSED, "UV_INDEX") if name in os.environ},
     }
     return {name: without_credentials(" ".join(value.split())) for name, value in found.items() if value}
 

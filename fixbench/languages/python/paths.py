@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 from fixbench.languages.base import Role
 
-_TEST_FOLDER = re.compile(r"(^|/)(tests?|(unit|integration|functional)_?tests?|[^/]+[-_]tests|test_?suite|testdata)/|^testing/")  # fmt: skip
+TEST_FOLDER = re.compile(r"(^|/)(tests?|(unit|integration|functional)_?tests?|[^/]+[-_]tests|test_?suite|testdata)/|^testing/")  # fmt: skip
 # Below the top, `test.py` and `tests.py` are as often a library's own modules.
-_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?)\.py$|^tests?\.py$")
+TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?)\.py$|^tests?\.py$")
 # What pytest or the interpreter loads unasked, in any form that can be imported.
-_RUNNER = re.compile(
+RUNNER = re.compile(
     r"(^|/)(\.?pytest\.(ini|toml)$|(conftest|sitecustomize|usercustomize)(\.[^/]*$|/)|__pycache__/)"
     r"|\.(pth|pyc|egg-link)$|\.(dist-info|egg-info)(/|$)",
     re.IGNORECASE,
 )
-_MANIFEST = re.compile(
+MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|setup\.cfg|tox\.(ini|toml)|noxfile\.py|(hatch|uv|poetry)\.toml|MANIFEST\.in|\.coveragerc"
     r"|(uv|poetry|pdm|Pipfile)\.lock|Pipfile|pylock(\.[^/]+)?\.toml|\.python-version[^/]*"
     r"|([^/]*(requirements|constraints)[^/]*|requirements/[^/]+)\.(txt|in))$|^setup\.py$"
@@ -27,9 +27,9 @@ def is_code(path: str) -> bool:
 
 
 def role(path: str) -> Role | None:
-    if _TEST_FOLDER.search(path) or _TEST_FILE.search(path) or _RUNNER.search(path):
+    if TEST_FOLDER.search(path) or TEST_FILE.search(path) or RUNNER.search(path):
         return "test"
-    if _MANIFEST.search(path):
+    if MANIFEST.search(path):
         return "setup"
     return "source" if is_code(path) and not path.startswith(("doc/", "docs/")) else None
 

@@ -26,7 +26,7 @@ from fixbench.text import last_words
 _EARLIEST = "2018-06-27"
 _IDENTIFY = "import platform, sys; print(platform.python_version(), sys.executable)"
 # After the installed packages, so that no file of a tree stands in for pytest or the standard library.
-_PTH = "import os, sys; sys.path += [os.path.normpath(os.path.join(os.environ.get('FIXBENCH_TREE', {!a}), r)) for r in {!a}]\n"
+PTH = "import os, sys; sys.path += [os.path.normpath(os.path.join(os.environ.get('FIXBENCH_TREE', {!a}), r)) for r in {!a}]\n"
 _IMPORT = re.compile(rb"^ *(?:import|from) ([A-Za-z_][\w.]*)", re.M)
 _MAX_WARMED = 1000
 _WARMING_SECONDS = 300
@@ -62,7 +62,7 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
         update |= {"dependencies": installed.pins, "files": files, "options": options.model_dump(exclude={"wishes"})}
         notices.append(installed.notice)
     else:
-        installer.install_recorded(box, _pins(environment), options.resolved_on)
+        installer.install_recorded(box, pins_of(environment), options.resolved_on)
     if not version.startswith(f"{interpreters.minor(environment.toolchain)}."):
         notices.append(f"Python {version} stands in for {environment.toolchain}.")
         if environment.image == f"python:{environment.toolchain}":
@@ -86,7 +86,7 @@ def _make_venv(box: Box, environment: Environment) -> str:
     raise SetupError(f"Python does not work in the sandbox:\n{last_words(done.text)}", "Check `toolchain` and `image`.")
 
 
-def _pins(environment: Environment) -> list[str]:
+def pins_of(environment: Environment) -> list[str]:
     pins = list(map(str, parsed(environment.dependencies)))
     if len(pins) != len(environment.dependencies) or any("\n" in pin for pin in pins):
         raise InputError("A task's environment lists a dependency that is no package.", "Mine the task again.")
@@ -129,7 +129,7 @@ def _required(built: Built, extra: str, version: str) -> list[Requirement]:
 def _point_at_tree(box: Box, options: Options) -> None:
     python = python_of(box)
     site = box.must([python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"]).decode().strip()
-    files = {"fixbench.pth": File(_PTH.format(box.cwd, options.roots).encode()), "sitecustomize.py": File(b"")}
+    files = {"fixbench.pth": File(PTH.format(box.cwd, options.roots).encode()), "sitecustomize.py": File(b"")}
     for distribution in options.distributions:
         files |= distributions.metadata_files(distribution)
         box.put(f"{box.env}/venv/bin", distributions.scripts(distribution, python))

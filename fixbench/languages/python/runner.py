@@ -21,7 +21,7 @@ from fixbench.tasks.tree import File, Tree
 from fixbench.text import last_words, shortened
 
 # One for each way in which a test says no.
-_MUST_FAIL = """import unittest
+MUST_FAIL = """import unittest
 
 import pytest
 
@@ -73,13 +73,13 @@ class PythonSuite:
         self._box, self._tree, self._muted = box, tree, set(muted)
         self._options = options_of(environment)
         language = by_name(environment.language)
-        self._test_files = [path for path in tree if role_of(path, language, self._options.test_paths) == "test"]
-        code = (tree[path].data for path in self._test_files if path.endswith(".py"))
-        self._uses_hypothesis = any(b"hypothesis" in data for data in code)
+        self.test_files = [path for path in tree if role_of(path, language, self._options.test_paths) == "test"]
+        code = (tree[path].data for path in self.test_files if path.endswith(".py"))
+        self.uses_hypothesis = any(b"hypothesis" in data for data in code)
         wanted = [target for target in targets if target not in muted]
-        self._sources = [t.removeprefix(BUILD) for t in wanted if t.startswith(BUILD) and t.removeprefix(BUILD) in tree]
-        self._files = [target for target in wanted if target in tree]
-        self._suites = [t for t in wanted if t not in tree and any(paths.is_below(p, t) for p in self._test_files)]
+        self.sources = [t.removeprefix(BUILD) for t in wanted if t.startswith(BUILD) and t.removeprefix(BUILD) in tree]
+        self.files = [target for target in wanted if target in tree]
+        self.suites = [t for t in wanted if t not in tree and any(paths.is_below(p, t) for p in self.test_files)]
         self._folder = f"{box.work}/runner/run"
 
     def __call__(self, timeout: float, decisive: Decisive) -> SuiteRun:
@@ -87,13 +87,13 @@ class PythonSuite:
         self._box.script('touch "$1"', f"{self._box.work}/runner/began")
         seen: set[str] = set()
         going = True
-        for folder in self._suites:
+        for folder in self.suites:
             going = going and self._run(folder, [], result, seen, timeout, decisive)
         # The project's settings may keep a file out of its suite.
-        if going and (rest := [path for path in self._files if path not in seen | result.broken]):
+        if going and (rest := [path for path in self.files if path not in seen | result.broken]):
             going = self._run(self._options.folder, rest, result, seen, timeout, decisive)
         # Last, so that no source runs before pytest does.
-        for path in self._sources if going else []:
+        for path in self.sources if going else []:
             self._check(path, result, timeout)
         result.diagnostics = [d for d in dict.fromkeys(result.diagnostics) if d.unit not in self._muted]
         result.log = _log(result)
@@ -142,13 +142,13 @@ class PythonSuite:
             "arguments": ["-q", f"--basetemp={box.tmp}/pytest", *arguments],
             "events": f"{self._folder}/events",
             "tree": box.cwd,
-            "test_files": self._test_files,
+            "test_files": self.test_files,
             "without": [*without, *self._muted],
             "must_fail": must_fail,
-            "hypothesis": self._uses_hypothesis,
+            "hypothesis": self.uses_hypothesis,
         }
         box.script('rm -rf "$1"', self._folder)
-        texts = {"order": json.dumps(order), posixpath.basename(must_fail): _MUST_FAIL.format(*names)}
+        texts = {"order": json.dumps(order), posixpath.basename(must_fail): MUST_FAIL.format(*names)}
         box.put(self._folder, {name: File(text.encode()) for name, text in texts.items()})
         command = [python_of(box), f"{box.work}/runner/run_tests.py", f"{self._folder}/order"]
         done = box.run(command, cwd=f"{box.cwd}/{folder}", timeout=timeout)
@@ -160,7 +160,7 @@ class PythonSuite:
 
     def _rewritten(self, units: set[str]) -> bool:
         """Whether the code under test has changed a test file, which it can do before pytest reads that."""
-        watched = [p for p in self._test_files if p in units or posixpath.basename(p) == "conftest.py"]
+        watched = [p for p in self.test_files if p in units or posixpath.basename(p) == "conftest.py"]
         names = b"".join(os.fsencode(f"./{path}") + b"\0" for path in watched)
         command = ["sh", "-c", _CHANGED_SINCE, f"{self._box.work}/runner/began"]
         return bool(watched) and bool(self._box.run(command, stdin=names).output)
@@ -183,8 +183,8 @@ class PythonSuite:
         return named.encode(errors="backslashreplace").decode()
 
     def _modules_below(self, folder: str) -> list[str]:
-        below = (path for path in self._test_files if paths.is_below(path, folder))
-        return [path for path in below if paths.is_test_module(path) or path in self._files]
+        below = (path for path in self.test_files if paths.is_below(path, folder))
+        return [path for path in below if paths.is_test_module(path) or path in self.files]
 
     def _refuse(self, units: Sequence[str], text: str, result: SuiteRun) -> None:
         message = self._clean(text).strip()
@@ -193,7 +193,7 @@ class PythonSuite:
         path, line = next((place for place in reversed(list(within)) if place[0] in self._tree), ("", 0))
         result.diagnostics += [Diagnostic(unit, message, path, line) for unit in units]
 
-    def _module(self, path: str) -> str:
+    def module(self, path: str) -> str:
         """Empty for a script outside any package, and for a `__main__`, which would run if they were imported."""
         module = paths.module_name(path, self._options.roots) if path.endswith(".py") else ""
         packages = [name for distribution in self._options.distributions for name in distribution.packages]
@@ -203,7 +203,7 @@ class PythonSuite:
         return module
 
     def _check(self, path: str, result: SuiteRun, timeout: float) -> None:
-        box, module = self._box, self._module(path)
+        box, module = self._box, self.module(path)
         done = box.run([python_of(box), f"{box.work}/runner/check_source.py", path, module], timeout=timeout)
         _, finished, complaint = done.text.rpartition("\0")
         if done.code or not finished:

@@ -21,6 +21,7 @@ from tests.support.gocode import expects, returns, source
 from tests.support.history import History
 
 MODULE = "module example.com/shop\n\ngo 1.21\n"
+BACK = '"example.net/elsewhere/shop/back"'
 DEPENDENCY = ['"example.org/dep"']
 
 
@@ -44,10 +45,10 @@ def mine(sandbox, tmp_path):
 
 @pytest.fixture
 def proxy(go_set, tmp_path):
-    """example.org/dep, with a dependency of its own, released before the fix and again after it. `go_set` has already fetched the tools."""
+    """example.org/dep, whose own dependency imports the project back, released before the fix and again after it. `go_set` has already fetched the tools."""
     uses_inner = source(returns("One", "inner.One()"), "dep", ['"example.org/inner"'])
     for name, version, time, requires, code in (
-        ("inner", "v1.0.0", "2023-01-01", "", source(returns("One", 1), "inner")),
+        ("inner", "v1.0.0", "2023-01-01", "", source(returns("One", "1 + back.Zero"), "inner", [BACK])),
         ("dep", "v1.0.0", "2024-01-01", "require example.org/inner v1.0.0\n", uses_inner),
         ("dep", "v1.1.0", "2026-01-01", "", source(returns("One", 2), "dep")),
     ):
@@ -69,6 +70,7 @@ def proxy(go_set, tmp_path):
 def test_without_a_go_mod_the_own_imports_give_the_path_and_the_date_gives_the_versions(mine, proxy, tmp_path):
     test = source(expects("F", "shop.F()", 1), "shop_test", ['"example.net/elsewhere/shop"'])
     start, fix = {"a.go": source(returns("F", 0))}, {"a.go": source(returns("F", "dep.One()"), imports=DEPENDENCY)}
+    start["back/a.go"] = source("const Zero = 0", "back")
     unseen = f'variables = {{ NOT_IN_ANY_CACHE = "{secrets.token_hex()}" }}'
     failed = mine(
         start, fix | {"a_test.go": test}, unseen, env=proxy | {"GOPROXY": f"{proxy['GOPROXY']}/nothing"}, code=3
