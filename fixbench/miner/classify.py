@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from fixbench.languages.base import Change, Language, Outcome, SuiteRun
 from fixbench.tasks.records import FailureKind
@@ -32,11 +33,12 @@ def classify(change: Change, language: Language, reds: Sequence[SuiteRun], green
         if outcome.status == "pass"
         and test not in unstable
         and not stands_in.intersection(ancestors(test, language))
-        and not language.has_unstable_name(test)
+        and not _may_be_renamed(test, language)
         and all(run.tests[test].witnessed for run in greens)
     }
     broken = set.intersection(*(run.broken for run in reds))
     unbuilt = _needing_the_fix(change, language, greens[0].tests, broken) & green.keys()
+    unbuilt -= reds[0].with_status("pass")  # A file can fail to load in part.
     failing = (reds[0].with_status("fail") & green.keys()) | unbuilt
     return Classes(
         "compile" if unbuilt else "assertion", sorted(failing), sorted(green.keys() - failing), sorted(unstable)
@@ -48,6 +50,12 @@ def to_mute(language: Language, runs: Sequence[SuiteRun]) -> set[str]:
     stands_in = _stand_ins(language, runs)
     troubled = _unstable(runs) | {test for run in runs for test in run.tests.keys() - run.with_status("pass")}
     return {test for test in troubled if not stands_in.intersection(ancestors(test, language))}
+
+
+def _may_be_renamed(test: str, language: Language) -> bool:
+    """The repeats all run today, so they cannot show that a name holds the date."""
+    days = (datetime.now(UTC).date() + timedelta(offset) for offset in (-1, 0, 1))
+    return language.has_unstable_name(test) or any(str(day) in test for day in days)
 
 
 def _unstable(runs: Sequence[SuiteRun]) -> set[str]:
@@ -62,7 +70,7 @@ def _stand_ins(language: Language, runs: Sequence[SuiteRun], others: Sequence[Su
     """
     always = set.intersection(*(set(run.tests) for run in runs))
     seen = {test for run in (*runs, *others) for test in run.tests}
-    doubtful = (test for test in seen if test not in always or language.has_unstable_name(test))
+    doubtful = (test for test in seen if test not in always or _may_be_renamed(test, language))
     nearest = (next((a for a in ancestors(test, language) if a in always), None) for test in doubtful)
     return {test for test in nearest if test}
 

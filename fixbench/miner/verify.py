@@ -140,16 +140,18 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
         raise Rejected("not_red", "The tests pass without the fix." if red.tests else "No test ran.")
 
     targets, green_suite, green = _first_green(workspace, parts, plan)
-    patience = min(workspace.timeout, max(_LEAST_PATIENCE, _PATIENCE_FACTOR * green.seconds))
     if _tested(targets) != first_targets or red.limit:
         # Built anew after a limit too: it may have been the build that met it, on a cache that was still cold.
         red_suite = workspace.build(red_tree, _tested(targets))
-        red = red_suite(patience, _never)
+        red = red_suite(workspace.timeout, _never)
     if red.limit and red.broken - green.broken:
         raise Rejected("resource_limit", f"Red met the {red.limit} limit before its tests ran.", "Raise the limit.")
     if not classify(change, workspace.language, [red], [green]).fail_to_pass:
         raise _no_difference(workspace, change, green)
 
+    # A hang is waited out once, as long as grading would wait: what is merely slow must not count as red.
+    shorter = min(workspace.timeout, max(_LEAST_PATIENCE, _PATIENCE_FACTOR * green.seconds))
+    patience = shorter if red.limit == "time" else workspace.timeout
     reds = [red, *(red_suite(patience, _never) for _ in range(repeats - 1))]
     greens = [green, *(green_suite(workspace.timeout, _never) for _ in range(repeats - 1))]
     classes = classify(change, workspace.language, reds, greens)

@@ -34,6 +34,7 @@ _PLUGINS = {
     r"--mypy-": "pytest-mypy-plugins",
     r"--ds\b|(?i:django_settings_module)": "pytest-django",
 }
+_INSTALLERS = {"poetry", "pdm", "uv", "hatch", "pipenv", "pip", "setuptools", "wheel"}
 # Only these are inferred from an import: in general a module's name may be a stranger's package.
 _HELPERS = re.compile(rb"^(?:import|from) (mock|hypothesis|freezegun|parameterized|pytest_asyncio|pytest_mock)\b", re.M)
 
@@ -60,7 +61,8 @@ def needs_of(project: Project, wanted: Collection[str]) -> Needs:
     groups = _groups(project)
     tox_requirements, tox_names = _tox(project)
     names = {*_FOR_TESTS, *tox_names, *map(canonicalize_name, wanted)}
-    if not (tox_requirements or names & {*groups, *project.extras}):
+    from_tox = {requirement.name for requirement in without_chores(parsed(tox_requirements))} - _INSTALLERS
+    if not (from_tox or names & {*groups, *project.extras}):
         names |= set(_FOR_DEVELOPERS)
     listed = [*tox_requirements, *(text for name in names for text in groups.get(name, []))]
     if not project.dependencies:

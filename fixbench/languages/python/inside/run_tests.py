@@ -21,7 +21,8 @@ CALM = {
     "fulltrace": False, "tbstyle": "short", "color": "no", "doctestmodules": False, "numprocesses": 0, "dist": "no",
     "tx": [], "looponfail": False, "cov_source": [], "randomly_reorganize": False, "randomly_seed": 0, "reverse": False,
     "random_order_enabled": False, "random_order_bucket": "none", "hypothesis_seed": "0", "benchmark_disable": True,
-    "reruns": None, "testmon": False,
+    "reruns": None, "testmon": False, "flake8": False, "black": False, "mypy": False, "pep8": False, "pylint": False,
+    "ruff": False,
 }  # fmt: skip
 
 
@@ -125,6 +126,7 @@ class Reporter:
         """The tests that must fail are kept from whatever selects or sorts, and from the project's fixtures."""
         last = [item for item in items if str(path_of(item)) == ORDER["must_fail"]]
         items[:] = [item for item in items if item not in last]
+        last = [item for item in last if isinstance(item, pytest.Function)]  # A linter's plugin adds items of its own.
         yield
         for item in last:
             del item.fixturenames[:]
@@ -157,6 +159,7 @@ class Reporter:
 
 
 if __name__ == "__main__":
+    __spec__ = type(pytest.__spec__)("pytest.__main__", None)  # Or multiprocessing runs this file again in each child.
     sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *ORDER["arguments"]]
     code = pytest.main(ORDER["arguments"], plugins=[Reporter()])
     sys.stdout.flush()
