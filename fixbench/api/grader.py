@@ -103,4 +103,5 @@ def _to_fix(task: TaskLike) -> Task:
         raise InputError(
             f"The right answer to {task.instance_id} is {task.expected}, not a patch.", "Use `evaluate` for it."
         )
-    return task
+    # Verdicts are remembered by hash, and the caller may have changed one of the task's lists since it was taken.
+    return task.model_copy()

@@ -20,6 +20,7 @@ NO_RULE = "none"
 FLAGS = (
     "needs_new_symbols", "statement_leaks_fix", "vague_statement", "unstable_tests", "loop_tests_muted", "diff_has_tell",
 )  # fmt: skip
+_UNHASHED = ("format_version", "repo_url", "license", "flags", "changed_methods", "patch_id")
 
 
 def is_inside(path: str) -> bool:
@@ -105,6 +106,9 @@ class Environment(Record):
 class Task(Record):
     """One row of `tasks.jsonl`."""
 
+    # Pydantic copies, compares and pickles `__dict__` and private attributes, but no slot of ours.
+    __slots__ = ("_hash",)
+
     format_version: int = FORMAT_VERSION
     instance_id: Name
     repo: RepoName
@@ -158,15 +162,10 @@ class Task(Record):
     @property
     def hash(self) -> str:
         """Covers what a prompt or a verdict depends on. Defaults are left out, so a later field changes no hash."""
-        fields = set(Task.model_fields) - {
-            "format_version",
-            "repo_url",
-            "license",
-            "flags",
-            "changed_methods",
-            "patch_id",
-        }
-        return digest(self.model_dump(include=fields, exclude_defaults=True))[:20]
+        if not (known := getattr(self, "_hash", "")):
+            known = digest(self.model_dump(include=Task.model_fields.keys() - _UNHASHED, exclude_defaults=True))[:20]
+            object.__setattr__(self, "_hash", known)
+        return known
 
 
 class Rejection(Record):

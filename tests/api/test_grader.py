@@ -7,6 +7,7 @@ import pytest
 import fixbench
 from fixbench.grading.bench import Bench
 from fixbench.grading.workers import LocalWorkers
+from fixbench.loop.lab import Lab
 from fixbench.tasks.sources import Sources
 from tests.support.sets import make_local_set, make_set, make_task
 
@@ -55,6 +56,16 @@ def test_threads_share_a_grader_and_each_gets_its_own_verdict(grader, tasks):
 def test_an_unusable_reply_gives_an_empty_patch(grader, tasks):
     assert grader.to_patch(tasks[-1], "I cannot.") == ""
     assert grader.to_patch(tasks[-1], fixbench.Reply(text=REPLY, finish_reason="length")) == ""
+
+
+def test_a_task_changed_in_place_is_graded_anew(grader, tasks, monkeypatch):
+    monkeypatch.setattr(
+        Lab, "call", lambda _, task, *__: fixbench.Verdict(status="resolved", log=task.PASS_TO_PASS[-1])
+    )
+    task = tasks[-1].model_copy(deep=True)
+    for name in ("first", "second"):
+        task.PASS_TO_PASS.append(name)
+        assert grader.grade(task, task.patch).log == name
 
 
 def test_a_fault_raises_and_is_not_remembered(grader, tasks, monkeypatch):

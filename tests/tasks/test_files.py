@@ -42,6 +42,15 @@ def test_unknown_fields_are_kept_and_do_not_change_the_hash(tmp_path):
     assert (task.model_dump()["difficulty"], task.hash) == ("hard", make_task(1).hash)
 
 
+@pytest.mark.parametrize("deep", [False, True])
+def test_a_changed_copy_has_its_own_hash(deep):
+    task = make_task(1)
+    before = task.hash
+    changed = task.model_copy(update={"problem_statement": "Another"}, deep=deep)
+    assert changed.hash == make_task(1, problem_statement="Another").hash != before
+    assert (task, task.hash) == (make_task(1), before)
+
+
 def test_a_folder_has_one_writer(tmp_path):
     with claim(tmp_path), pytest.raises(InputError, match="Another fixbench"), claim(tmp_path):
         pass
