@@ -43,6 +43,10 @@ def command(
     from fixbench.tasks.selection import parse_moment
 
     listed = [("", repo) for repo in repos or []] + (read_repos_file(repos_file) if repos_file else [])
+    if repos_file and not listed:
+        raise InputError(
+            f"{repos_file} names no repository.", "Write a path or a URL on each line. # begins a comment."
+        )
     if not listed:
         raise InputError("No repository was named.", "Try `fixbench mine .` in a clone.")
     if name and len(listed) > 1:
