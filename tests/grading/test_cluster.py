@@ -11,6 +11,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from fixbench import evaluate, mine
 from fixbench.errors import FetchError, InfrastructureError, Rejected, SetupError
 from fixbench.grading import cluster as cluster_module
 from fixbench.grading.bench import BenchOptions
@@ -42,13 +43,17 @@ class Said(Progress, list):
     say = list.append
 
 
-@pytest.fixture
-def connect(cluster):
+def configured(env):
+    """Dask reads its variables on import, which in this process is long past."""
     from distributed.client import dask
 
+    return dask.config.set({name.removeprefix("DASK_").lower().replace("__", "."): path for name, path in env.items()})
+
+
+@pytest.fixture
+def connect(cluster):
     def opened(to=cluster, said=None, env=None, **options):
-        keys = {name.removeprefix("DASK_").lower().replace("__", "."): path for name, path in (env or to.env).items()}
-        with dask.config.set(keys):
+        with configured(env or to.env):
             options = BenchOptions("bubblewrap", 0, **options)
             return closing(ClusterWorkers(to.address, options, Progress() if said is None else said))
 
@@ -85,7 +90,7 @@ def test_an_evaluation_whose_driver_was_killed_resumes_to_a_local_runs_records(c
     assert sample_model.asked_again == []
 
 
-def test_check_and_grade_need_no_sandbox_on_the_driver(cluster, adder, tmp_path, monkeypatch):
+def test_check_grade_and_the_api_need_no_sandbox_on_the_driver(cluster, adder, tmp_path, monkeypatch):
     for tool in ("git", "env"):
         (tmp_path / tool).symlink_to(shutil.which(tool))
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -93,6 +98,11 @@ def test_check_and_grade_need_no_sandbox_on_the_driver(cluster, adder, tmp_path,
     (tmp_path / "patches.json").write_text(json.dumps({adder.task.instance_id: adder.task.patch}))
     finish(cluster, "grade", adder.folder, tmp_path / "patches.json", "-o", tmp_path / "run")
     assert [row["status"] for row in records.of_run(tmp_path / "run")["results"]] == ["resolved"]
+    repo, there = adder.folder.parent / "adder", {"cluster": cluster.address}
+    with configured(cluster.env):
+        assert mine(repo, name=adder.task.repo, repeats=1, output=tmp_path / "set", **there) == [adder.task]
+        run = evaluate(tmp_path / "set", model="gold", arm="edit", output=tmp_path / "gold", **there)
+    assert [result.status for result in run.results] == ["resolved"]
 
 
 def test_a_worker_gets_the_files_that_it_lacks_once_and_no_history_or_flags(cluster, connect, tmp_path):
