@@ -2,9 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
-from typing import Any
-
-from jinja2 import DictLoader, Environment, StrictUndefined
+from typing import TYPE_CHECKING, Any
 
 from fixbench import edits
 from fixbench.edits.prompt import in_fence
@@ -13,6 +11,9 @@ from fixbench.loop.arms import Arm
 from fixbench.loop.models.base import Message
 from fixbench.tasks.records import Task, digest
 from fixbench.tasks.tree import Tree
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _DIFF_CHARS = 6000
 
@@ -23,7 +24,9 @@ def _templates() -> dict[str, str]:
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    from jinja2 import DictLoader, Environment, StrictUndefined
+
     return Environment(
         loader=DictLoader(_templates()), undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
