@@ -11,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from fixbench.cli.common import say
 from fixbench.cli.config import load_config
 from fixbench.cli.options import Config
 from fixbench.errors import FixbenchError, without_credentials
@@ -73,7 +74,5 @@ def _interrupt(number: int, frame: object) -> None:
 
 
 def _fail(message: str, code: int) -> None:
-    from fixbench.text import printable
-
-    print(f"error: {printable(without_credentials(message))}", file=sys.stderr)
+    say(f"error: {without_credentials(message)}")
     sys.exit(code)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from fixbench.cli.common import say
 from fixbench.errors import InputError
-from fixbench.text import printable
 
 
 def command(
@@ -31,12 +31,12 @@ def command(
     try:
         after = apply_fragment(file.as_posix(), before, text)
     except Refused as refusal:
-        print(f"refused: {printable(refusal.message)}", file=sys.stderr)
+        say(f"refused: {refusal.message}")
         raise typer.Exit(1) from None
     if after != before:
         after, warning = syntax.tidied(str(file), after)
         if warning:
-            print(f"warning: {printable(warning)}", file=sys.stderr)
+            say(f"warning: {warning}")
     if write and after != before:
         _replace(file, after)
     if diff and after != before:
@@ -45,7 +45,7 @@ def command(
     elif not diff and not write:
         sys.stdout.buffer.write(after)
     if write:
-        print(printable(f"{file}: {'written' if after != before else 'unchanged'}"), file=sys.stderr)
+        say(f"{file}: {'written' if after != before else 'unchanged'}")
 
 
 def _replace(file: Path, data: bytes) -> None:

@@ -9,7 +9,7 @@ from fixbench.edits.diff import write_diff
 from fixbench.edits.encoding import display, joined
 from fixbench.edits.equivalence import by_name, entries, equivalent, header
 from fixbench.edits.merge import lone
-from fixbench.edits.prompt import fenced, in_fence
+from fixbench.edits.prompt import comment_for, fenced, in_fence
 from fixbench.edits.records import Form, Refused
 from fixbench.edits.search import write_replacements
 from fixbench.edits.syntaxes import syntax_for
@@ -31,7 +31,7 @@ def _file(path: str, before: bytes | None, after: bytes | None, form: Form, *, a
     if form == "diff" and old != new:
         return in_fence("diff", write_diff(path, old, new))
     if new is None:
-        return fenced(path, f"{syntax.comment if (syntax := syntax_for(path)) else '#'} delete: file")
+        return fenced(path, f"{comment_for(path)} delete: file")
     if old is None or before is None:
         return fenced(path, as_block("", new), "new")
     syntax = syntax_for(path) if form == "declaration" else None

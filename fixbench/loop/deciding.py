@@ -17,7 +17,17 @@ from fixbench.loop.written_test import Trial, own_test_path, try_test
 from fixbench.miner.derive_no_change import before_the_fix
 from fixbench.miner.related import related_tests
 from fixbench.tasks.records import Task, is_inside
-from fixbench.tasks.results import ABSTENTIONS, Cause, Decision, Evidence, Reply, Tokens, Verdict, total
+from fixbench.tasks.results import (
+    ABSTENTIONS,
+    Cause,
+    Decision,
+    Evidence,
+    Reply,
+    ReproductionOutcome,
+    Tokens,
+    Verdict,
+    total,
+)
 from fixbench.tasks.tree import Tree
 from fixbench.text import shortened
 
@@ -39,7 +49,7 @@ class Tried:
     trial: Trial
 
     @property
-    def outcome(self) -> Literal["passed", "failed", "does_not_build", "no_test"]:
+    def outcome(self) -> ReproductionOutcome:
         trial = self.trial
         return "does_not_build" if trial.errors else "failed" if trial.failed else "passed" if trial.ran else "no_test"
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 
-def print_report(runs: Sequence[Path], *, full: bool = False) -> None:
+def print_report(runs: Sequence[Path]) -> None:
     """Print the terminal report on `runs` to stdout."""
     from fixbench.report.build import build_report
     from fixbench.report.reading import read_runs
     from fixbench.report.sections import compose
     from fixbench.report.terminal import print_document
 
-    print_document(compose(build_report(read_runs(runs))), full=full)
+    print_document(compose(build_report(read_runs(runs))))

@@ -31,6 +31,7 @@ Cause = Literal[
     "wrong_rule",
     "no_evidence",
 ]
+ReproductionOutcome = Literal["passed", "failed", "does_not_build", "no_test"]
 Decision = Literal["patch", "already_resolved", "no_change_required", "needs_human", "approve", "block"]
 ABSTENTIONS: tuple[Decision, ...] = ("already_resolved", "no_change_required")
 Severity = Literal["low", "medium", "high", "critical"]
@@ -114,7 +115,7 @@ class Evidence(Record):
 
     path: str
     source: str
-    outcome: Literal["passed", "failed", "does_not_build", "no_test"]
+    outcome: ReproductionOutcome
     tells_apart: bool = False
     """The real fix changes what it does, in the direction that the report describes."""
     tokens: Tokens = Tokens()
