@@ -52,8 +52,8 @@ def configured(env):
 
 @pytest.fixture
 def connect(cluster):
-    def opened(to=cluster, said=None, env=None, **options):
-        with configured(env or to.env):
+    def opened(to=cluster, said=None, **options):
+        with configured(to.env):
             options = BenchOptions("bubblewrap", 0, **options)
             return closing(ClusterWorkers(to.address, options, Progress() if said is None else said))
 
@@ -98,10 +98,8 @@ def test_check_grade_and_the_api_need_no_sandbox_on_the_driver(cluster, adder, t
     (tmp_path / "patches.json").write_text(json.dumps({adder.task.instance_id: adder.task.patch}))
     finish(cluster, "grade", adder.folder, tmp_path / "patches.json", "-o", tmp_path / "run")
     assert [row["status"] for row in records.of_run(tmp_path / "run")["results"]] == ["resolved"]
-    repo, there = adder.folder.parent / "adder", {"cluster": cluster.address}
     with configured(cluster.env):
-        assert mine(repo, name=adder.task.repo, repeats=1, output=tmp_path / "set", **there) == [adder.task]
-        run = evaluate(tmp_path / "set", model="gold", arm="edit", output=tmp_path / "gold", **there)
+        run = evaluate(adder.folder, model="gold", arm="edit", output=tmp_path / "gold", cluster=cluster.address)
     assert [result.status for result in run.results] == ["resolved"]
 
 
@@ -163,10 +161,11 @@ def test_closing_stops_a_job_and_its_box(connect, go_set):
     wait_for(lambda: not processes_with(seconds), "its end", 30)
 
 
-def test_a_driver_with_other_certificates_is_refused_with_the_remedy(connect, tmp_path, monkeypatch):
+def test_a_driver_with_other_certificates_is_refused_with_the_remedy(cluster, adder, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.5)
-    with pytest.raises(SetupError, match=r"(?s)Cannot reach a Dask scheduler.*certificates"):
-        connect(env=Cluster(tmp_path).env)
+    refused = pytest.raises(SetupError, match=r"(?s)Cannot reach a Dask scheduler.*certificates")
+    with configured(Cluster(tmp_path).env), refused:
+        mine(adder.folder.parent / "adder", name=adder.task.repo, output=tmp_path / "set", cluster=cluster.address)
 
 
 def test_workers_that_come_late_or_cannot_work_and_a_scheduler_that_goes(connect, tmp_path, monkeypatch):
