@@ -9,6 +9,7 @@ from fixbench.languages.export import Rule
 from fixbench.languages.go import language, plan, runner, toolchain
 from fixbench.languages.go.command import OFFLINE, GoModule, options_of, set_up
 from fixbench.languages.go.layout import Modules, Package, is_standard, join, packages
+from fixbench.languages.go.unread import mended_tests
 from fixbench.sandbox.script import Script
 from fixbench.tasks.records import Environment, Task
 from fixbench.tasks.tree import File, Tree
@@ -73,6 +74,8 @@ def tests(box: Script, task: Task, green: Tree, timeout: int) -> None:
         if target.startswith(BUILD) or folder not in found or not found[folder].tests:
             box.run(["bash", script, "compile", *where], cwd=module.cwd, variables=own)
             continue
+        if mended := mended_tests(green, folder):
+            box.put(box.cwd, mended)
         path = modules.import_path(folder)
         # Named as `go test` would name it, since some programs look at their own name.
         base = re.sub(r"/v([2-9]|[1-9]\d+)$", "", path).rpartition("/")[2]

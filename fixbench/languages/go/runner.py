@@ -14,6 +14,7 @@ from fixbench.languages.go import toolchain
 from fixbench.languages.go.command import GoModule, options_of
 from fixbench.languages.go.layout import Modules, Package, folder_of, join, packages
 from fixbench.languages.go.plan import target
+from fixbench.languages.go.unread import mended_tests
 from fixbench.sandbox.box import Box, Completed, Limit
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
@@ -22,6 +23,7 @@ from fixbench.text import shortened
 # In the external test package, whose tests run after the package's own, and in the file that sorts last.
 _MUST_FAIL = 'package {package}_test\n\nimport {name}_ "testing"\n\nfunc {name}(t *{name}_.T) {{ t.Fail() }}\n'
 _LOCATED = re.compile(r"^(\S[^:\n]*\.\w+):(\d+)(?::\d+)?: (.*(?:\n\t.*)*)", re.M)
+_UNREAD_IN_A_TEST = re.compile(r"_test\.go:.* declared (and|but) not used")
 # Only the named package gets these, so its dependencies still come from the cache.
 _NO_DEBUG_INFO = ("-gcflags=-dwarf=false", "-ldflags=-s -w")
 _MAX_CRASHES = 40
@@ -62,7 +64,7 @@ class _Process:
 
 class GoSuite:
     def __init__(self, box: Box, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]):
-        self._box, self._environment = box, environment
+        self._box, self._environment, self._tree = box, environment, tree
         self._modules = Modules(tree, options_of(environment).root)
         self._binaries: list[_Binary] = []
         self._built = SuiteRun()
@@ -93,7 +95,11 @@ class GoSuite:
         base = re.sub(r"/v([2-9]|[1-9]\d+)$", "", import_path).rpartition("/")[2]
         binary = _Binary(unit, import_path, f"{self._folder}/{len(self._binaries)}/{base}.test", must_fail)
         module = self._module(folder)
-        done = module.go(["test", "-c", "-vet=off", *_NO_DEBUG_INFO, "-o", binary.file, within(module, folder)])
+        command = ["test", "-c", "-vet=off", *_NO_DEBUG_INFO, "-o", binary.file, within(module, folder)]
+        done = module.go(command)
+        if done.code and _UNREAD_IN_A_TEST.search(done.text) and (mended := mended_tests(self._tree, folder)):
+            self._box.put(self._box.cwd, mended)
+            done = module.go(command)
         self._box.must(["rm", "-f", f"{directory}/{source}"])
         if done.code:
             self._refused(unit, module, done)

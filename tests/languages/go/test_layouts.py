@@ -17,7 +17,7 @@ from fixbench.settings import RepoSettings
 from fixbench.tasks.sets import open_set
 from fixbench.tasks.tree import File
 from tests.support import fixbench, need
-from tests.support.gocode import expects, returns, source
+from tests.support.gocode import case, expects, returns, source
 from tests.support.history import History
 
 MODULE = "module example.com/shop\n\ngo 1.21\n"
@@ -130,6 +130,13 @@ def test_tags_from_the_settings_reopen_a_rejection(mine):
     fix = {"a.go": source(returns("F", 1)), "a_test.go": "//go:build slow && !windows\n\n" + TEST["a_test.go"]}
     assert mine(start, fix).reason == "no_tests"
     assert mine(start, fix, 'tags = ["slow"]').environment.tags == ["slow"]
+
+
+def test_a_test_that_only_an_old_go_would_build_gives_a_task(mine):
+    old = case("Old", "var called bool\nfunc() { called = true }()")
+    start = {"go.mod": MODULE, "a.go": source(returns("F", 0)), "old_test.go": source(old)}
+    task = mine(start, TEST | {"a.go": source(returns("F", 1))})
+    assert (task.PASS_TO_PASS, task.muted_targets) == (["example.com/shop::TestOld"], [])
 
 
 def test_cgo(mine):

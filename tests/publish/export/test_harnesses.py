@@ -35,6 +35,11 @@ import "testing"
 
 func TestCrash(t *testing.T) { panic(">>>>>>>>> Tests Errored") }
 
+func onlyAnOldGoBuildsThis() {
+	var called bool
+	func() { called = true }()
+}
+
 func TestFormat(t *testing.T) {
 	t.Run("a <b> (c)", func(t *testing.T) {
 		if Rate != 1 {
