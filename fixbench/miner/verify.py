@@ -10,9 +10,10 @@ from fixbench.grading.workspace import Workspace
 from fixbench.languages import by_name
 from fixbench.languages.base import BUILD, Change, Plan, Scope, Suite, SuiteRun
 from fixbench.languages.roles import role_of
-from fixbench.miner.classify import Classes, classify, to_mute
+from fixbench.miner.classify import Classes, classify
 from fixbench.miner.history import Candidate
 from fixbench.miner.licenses import license_of
+from fixbench.miner.muting import muted
 from fixbench.miner.split import Split, split
 from fixbench.tasks.files import MAX_ROW_CHARS
 from fixbench.tasks.mirror import TreeError
@@ -41,7 +42,7 @@ class _Proof:
     classes: Classes
     targets: list[str]
     red: SuiteRun
-    green: SuiteRun
+    greens: list[SuiteRun]
 
 
 def verify(bench: Bench, job: Job) -> Task | Rejection:
@@ -78,13 +79,14 @@ def _verify(bench: Bench, job: Job) -> Task:
     # No model's code runs here, so one repository's candidates may share a box and its build cache.
     with bench.workspace(prepared, owner=f"mining {job.repo}") as workspace:
         proof = _prove(workspace, parts, change, plan, job.repeats)
-        muted_tests, muted_targets = _muted(workspace, parts, proof)
+        muted_tests, muted_targets = muted(workspace, parts, change, _tested(proof.targets), proof.greens)
     new_symbols = language.new_symbols(change, proof.red)
-    silenced = muted_tests - (proof.green.tests.keys() - proof.green.with_status("pass"))
+    green = proof.greens[0]
+    silenced = muted_tests - (green.tests.keys() - green.with_status("pass"))
     flags = {
         "needs_new_symbols": new_symbols,
         "unstable_tests": proof.classes.unstable,
-        "loop_tests_muted": silenced or muted_targets - proof.green.broken,
+        "loop_tests_muted": silenced or muted_targets - green.broken,
     }
     shown = [parts.base[path].data for path in parts.source_files if path in parts.base]
     source_patch = parts.patch(parts.source_files) if parts.source_files != parts.fix else patch
@@ -166,7 +168,7 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
         start = workspace.run(parts.tree(), targets, muted=_tested(targets))
         if start.diagnostics:
             raise Rejected("dependency_change", workspace.relative(start.diagnostics[0].message))
-    return _Proof(classes, targets, red, green)
+    return _Proof(classes, targets, red, greens)
 
 
 def _first_green(workspace: Workspace, parts: Split, plan: Plan) -> tuple[list[str], Suite, SuiteRun]:
@@ -210,12 +212,3 @@ def _more_than_text_may_matter(workspace: Workspace, parts: Split) -> bool:
         file.data for path, file in parts.green.items() if language.owns(path) and role_of(path, language) != "setup"
     )
     return bool(names) and any(name in data for data in code for name in names)
-
-
-def _muted(workspace: Workspace, parts: Split, proof: _Proof) -> tuple[set[str], set[str]]:
-    """The base's own tests that do not pass under the real fix, and the units where they do not even build."""
-    suite = workspace.build(parts.tree(parts.source_files), _tested(proof.targets))
-    runs = [suite(workspace.timeout, _never)]
-    if runs[0].with_status("fail") - proof.green.with_status("fail"):
-        runs.append(suite(workspace.timeout, _never))  # To learn which of their names are stable.
-    return to_mute(workspace.language, runs), runs[0].broken
