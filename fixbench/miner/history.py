@@ -3,9 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
+from itertools import chain, islice
 
 from fixbench.errors import InputError
 from fixbench.languages import all_languages
@@ -16,12 +18,15 @@ from fixbench.tasks.mirror import Mirror
 
 MAX_SOURCE_FILES = 15
 MAX_SOURCE_LINES = 800
-_FORMAT = ["-z", "--encoding=UTF-8", "--format=%H %ct %P%n%B"]
+_FORMAT = ["-z", "--encoding=UTF-8", "--format=%H %T %ct %P%n%B"]
+_BATCH = 2000
+_DIFFERS = 2
 
 
 @dataclass(frozen=True, slots=True)
 class Commit:
     id: str
+    tree: str
     time: int
     parents: tuple[str, ...]
     message: str
@@ -66,28 +71,48 @@ def scan(mirror: Mirror, prefix: str, filters: Filters, test_paths: Sequence[str
         ids = {_resolve(mirror, prefix, name) for name in filters.commits}
         named = list(_log(mirror, "--no-walk", *ids))
         paths = _changes(mirror, named, "--name-only")
-        return Scan(len(named), _with_trees(mirror, [(c, sides.language(paths.get(c.id, []))) for c in named]))
+        return Scan(len(named), _with_trees(mirror, [(c, sides.language(paths.get(c.id, []))) for c in named], {}))
 
     matches = _message_filter(filters.message_regex)
     since = filters.since.timestamp() if filters.since else 0
     parents: dict[str, tuple[str, ...]] = {}
-    fixes = []
+    trees: dict[str, str] = {}
+    merges: list[Commit] = []
     count = 0
     revisions = [_resolve(mirror, prefix, name or "HEAD") for name in filters.rev.split("..", 1)]
-    for commit in _log(mirror, "..".join(revisions)):
-        parents[commit.id] = commit.parents
-        count += commit.time >= since
-        if commit.parents and matches(commit.message):
-            fixes.append(commit)
-    landed_by = _landed_by(revisions[-1], parents)
-    fixes = [commit for commit in fixes if len(commit.parents) == 1 or landed_by[commit.id] == commit.id]
-    paths = _changes(mirror, fixes, "--name-only")
-    both = [(commit, language) for commit in fixes if (language := sides.language(paths.get(commit.id, [])))]
+
+    def fixes() -> Iterator[Commit]:
+        nonlocal count
+        for commit in _log(mirror, "..".join(revisions)):
+            parents[commit.id], trees[commit.id] = commit.parents, commit.tree
+            count += commit.time >= since
+            if commit.parents and matches(commit.message):
+                if len(commit.parents) == 1:
+                    yield commit
+                else:
+                    merges.append(commit)
+
+    # git diffs one batch while the messages of the next are read.
+    found = fixes()
+    with ThreadPoolExecutor(_DIFFERS) as pool:
+        batches = pool.map(partial(_fitting, mirror, sides), iter(lambda: list(islice(found, _BATCH)), []))
+        both = list(chain.from_iterable(batches))
+    landed_by = _landed_by(revisions[-1], parents) if merges else {}
+    covered = {landed_by.get(commit.id) for commit, _ in both}
+    both += _fitting(mirror, sides, [c for c in merges if landed_by[c.id] == c.id and c.id not in covered])
+    if merges:
+        place = {commit: index for index, commit in enumerate(parents)}
+        both.sort(key=lambda pair: place[pair[0].id])
+    return Scan(count, _with_trees(mirror, [(c, language) for c, language in both if c.time >= since], trees))
+
+
+def _fitting(mirror: Mirror, sides: "_Sides", commits: list[Commit]) -> list[tuple[Commit, str]]:
+    """Those that change source and tests within the limits, each with its language."""
+    paths = _changes(mirror, commits, "--name-only")
+    both = [(commit, language) for commit in commits if (language := sides.language(paths.get(commit.id, [])))]
     both = [(c, language) for c, language in both if len(sides.sources(paths[c.id], language)) <= MAX_SOURCE_FILES]
     counts = _line_counts(mirror, [commit for commit, _ in both])
-    both = [(c, language) for c, language in both if sides.lines(counts.get(c.id, []), language) <= MAX_SOURCE_LINES]
-    covered = {landed_by[commit.id] for commit, _ in both if landed_by[commit.id] != commit.id}
-    return Scan(count, _with_trees(mirror, [(c, name) for c, name in both if c.id not in covered and c.time >= since]))
+    return [(c, language) for c, language in both if sides.lines(counts.get(c.id, []), language) <= MAX_SOURCE_LINES]
 
 
 def last_release(mirror: Mirror, commit: Commit) -> str:
@@ -158,8 +183,8 @@ def _log(mirror: Mirror, *revisions: str) -> Iterator[Commit]:
         *records, rest = (rest + chunk).split(b"\0")
         for record in records:
             facts, _, message = record.decode(errors="replace").partition("\n")
-            commit, time, *parents = facts.split()
-            yield Commit(commit, int(time), tuple(parents), message)
+            commit, tree, time, *parents = facts.split()
+            yield Commit(commit, tree, int(time), tuple(parents), message)
     complaint = running.proc.communicate()[1]
     if running.proc.returncode:
         raise GitError(complaint.decode(errors="replace"))
@@ -167,12 +192,12 @@ def _log(mirror: Mirror, *revisions: str) -> Iterator[Commit]:
 
 def _landed_by(tip: str, parents: dict[str, tuple[str, ...]]) -> dict[str, str]:
     """For each commit, the one on the first-parent chain that brought it in."""
-    chain = []
+    mainline = []
     while tip in parents:
-        chain.append(tip)
+        mainline.append(tip)
         tip = next(iter(parents[tip]), "")
     landed: dict[str, str] = {}
-    for link in reversed(chain):
+    for link in reversed(mainline):
         waiting = [link]
         while waiting:
             if (commit := waiting.pop()) in parents and commit not in landed:
@@ -184,7 +209,8 @@ def _landed_by(tip: str, parents: dict[str, tuple[str, ...]]) -> dict[str, str]:
 def _changes(mirror: Mirror, commits: Sequence[Commit], style: str) -> dict[str, list[str]]:
     """Each commit's lines of `git diff-tree`, against its first parent."""
     asked = "".join(f"{commit.id} {commit.parents[0]}\n" for commit in commits if commit.parents)
-    output = mirror.git("diff-tree", "--stdin", "-r", "-z", "--no-renames", style, data=asked.encode())
+    command = ["diff-tree", "--stdin", "-r", "-z", "--no-renames", style]
+    output = mirror.git(*command, data=asked.encode(), env={"GIT_FLUSH": "0"}) if asked else b""
     ids = {commit.id for commit in commits}
     changes: dict[str, list[str]] = {}
     current: list[str] = []
@@ -205,10 +231,12 @@ def _line_counts(mirror: Mirror, commits: Sequence[Commit]) -> dict[str, list[st
         return _line_counts(mirror, commits[:half]) | _line_counts(mirror, commits[half:]) if half else {}
 
 
-def _with_trees(mirror: Mirror, found: list[tuple[Commit, str]]) -> list[Candidate]:
+def _with_trees(mirror: Mirror, found: list[tuple[Commit, str]], trees: dict[str, str]) -> list[Candidate]:
+    """`trees` has those of the commits that were listed. A parent may be outside the range."""
     found.sort(key=lambda pair: -pair[0].time)
-    asked = "".join(
-        f"{name}^{{tree}}\n" for commit, _ in found for name in ((*commit.parents, commit.id)[0], commit.id)
-    )
-    trees = mirror.git("cat-file", "--batch-check=%(objectname)", data=asked.encode()).decode().split()
-    return [Candidate(commit, language, *trees[2 * i : 2 * i + 2]) for i, (commit, language) in enumerate(found)]
+    bases = [(*commit.parents, commit.id)[0] for commit, _ in found]
+    if unknown := [base for base in bases if base not in trees]:
+        asked = "".join(f"{base}^{{tree}}\n" for base in unknown).encode()
+        answers = mirror.git("cat-file", "--batch-check=%(objectname)", data=asked).decode().splitlines()
+        trees = trees | dict(zip(unknown, answers, strict=True))
+    return [Candidate(c, language, trees[base], c.tree) for (c, language), base in zip(found, bases, strict=True)]

@@ -2,9 +2,11 @@
 
 import os
 import re
+import shutil
 import tempfile
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -21,6 +23,8 @@ _KEPT_BYTES = 128 * 2**20
 _ILLUSTRATION = re.compile(rb"docs?/.*\.(png|jpe?g|gif|mp4|webm|pdf)")
 # A partial clone would download what it lacks into itself, and the user's repository is only read.
 _NO_LAZY_FETCH = {"GIT_NO_LAZY_FETCH": "1"}
+# Marks a mirror whose history lacks files, which the next fetch asks for again.
+_GAPS = "has-gaps"
 
 
 class PatchError(FixbenchError):
@@ -56,11 +60,13 @@ class Mirror:
         options = ["--quiet", "--prune", "--no-tags", "--update-shallow", "--no-write-fetch-head", "--keep"]
         if (self.path / "shallow").exists():
             options.append("--unshallow")
-        gaps = self.path / "has-gaps"
+        gaps = self.path / _GAPS
         with self.lock:
             # We are the only writer, so these are what a killed git left.
             for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
                 stale.unlink(missing_ok=True)
+            if Path(source).is_dir() and not (self.path / "refs/sources").exists():
+                self._seed(Path(source), prefix)
             fetch = ["--git-dir=.", "-c", "protocol.ext.allow=never", "fetch", "--no-recurse-submodules", *options]
             fetch += ["--refetch"] if gaps.exists() else []
             try:
@@ -73,15 +79,32 @@ class Mirror:
                 self._copy_with_gaps(Path(source), prefix)
         return prefix
 
+    def _seed(self, source: Path, prefix: str) -> None:
+        """Start from a copy of a whole local repository's files, which is far quicker than to pack and index them.
+
+        The fetch that follows finds little or nothing to do. It does everything where this gives up.
+        """
+        with suppress(GitError, OSError):
+            folder = git(source, "rev-parse", "--path-format=absolute", "--git-common-dir", as_user=True)
+            objects = Path(os.fsdecode(folder.removesuffix(b"\n"))) / "objects"
+            signs = ("../shallow", "../info/grafts", "info/alternates")
+            if any((objects / name).exists() for name in signs) or any(objects.glob("pack/*.promisor")):
+                return
+            updates = _ref_updates(source, prefix)  # First, so that all they lead to is among the files.
+            if not re.match(rb"update \S+ [0-9a-f]{40}\n", updates):
+                return
+            packs = [path for index in objects.glob("pack/*.idx") for path in (index.with_suffix(".pack"), index)]
+            for path in [*objects.glob("??/*"), *packs]:
+                copy = self.path / "objects" / path.relative_to(objects)
+                copy.parent.mkdir(exist_ok=True)
+                shutil.copyfile(path, self.path / "copying").replace(copy)
+            self.git("update-ref", "--stdin", data=updates)
+
     def _copy_with_gaps(self, source: Path, prefix: str) -> None:
         """git will not fetch from a clone that lacks some files, as a partial one does. Most commits need none of them."""
         packing = start(source, "pack-objects", "-q", "--all", "--missing=allow-any", "--stdout", as_user=True)
         self.unpack(packing.proc.communicate(b"")[0])
-        updates = []
-        for line in git(source, "show-ref", "--head", as_user=True).splitlines():
-            oid, name = line.split()
-            updates.append(b"update %s/%s %s\n" % (prefix.encode(), name.removeprefix(b"refs/"), oid))
-        self.git("update-ref", "--stdin", data=b"".join(updates))
+        self.git("update-ref", "--stdin", data=_ref_updates(source, prefix))
 
     def missing(self, trees: Iterable[str]) -> list[str]:
         """Those of `trees` that are not here."""
@@ -95,7 +118,7 @@ class Mirror:
 
     def unpack(self, pack: bytes) -> None:
         """Take in a pack. It need not be trusted: objects are named by their content, and paths are checked on use."""
-        self.git("index-pack", "--stdin", data=pack)
+        self.git("index-pack", "--stdin", data=pack, env={"GIT_ALLOC_LIMIT": str(MAX_TREE_BYTES)})
 
     def tree(self, tree: str, *patches: str) -> Tree:
         """A tree's files, after `patches` in turn. The mirror is left as it was."""
@@ -150,6 +173,7 @@ class Mirror:
             start = stream.index(b"\n", position) + 1
             length = stream[position:start].split()[-1]
             if not length.isdigit():
+                (self.path / _GAPS).touch()
                 raise FetchError(
                     f"The clone of {self.name} lacks a file of this commit.", "Use a full clone, or its URL."
                 )
@@ -161,3 +185,10 @@ class Mirror:
                 self._blobs, self._blob_bytes = {}, 0
             self._blobs.update(found)
         return found
+
+
+def _ref_updates(source: Path, prefix: str) -> bytes:
+    """Input for `git update-ref` that names below `prefix` what a fetch of `source` would."""
+    refs = map(bytes.split, git(source, "show-ref", "--head", as_user=True).splitlines())
+    fetched = ((oid, name) for oid, name in refs if re.match(rb"HEAD$|refs/(heads|tags|remotes)/", name))
+    return b"".join(b"update %s/%s %s\n" % (prefix.encode(), name.removeprefix(b"refs/"), oid) for oid, name in fetched)
