@@ -44,7 +44,8 @@ def set_up(box: Box, cache: str) -> None:
         "GOMODCACHE": f"{box.env}/modules",
         "GOPATH": f"{box.work}/go",
         "GOTOOLCHAIN": "local",
-        "GOFLAGS": "-buildvcs=false",
+        # Without debugging tables, packages compile sooner and take less of the cache.
+        "GOFLAGS": "-buildvcs=false -gcflags=all=-dwarf=false",
     }
 
 

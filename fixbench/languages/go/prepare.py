@@ -35,7 +35,8 @@ def prepare_tools(box: Box) -> list[str]:
             raise SetupError(f"Go does not work in the sandbox:\n{last_words(done.text)}", "Check the toolchain.")
     if box.run(["sh", "-c", 'cp "$(command -v goimports)" "$0"', f"{box.env}/bin"]).code == 0:
         return []
-    variables |= {"GOBIN": f"{box.env}/bin", "GOMODCACHE": f"{box.work}/modules", "GOFLAGS": "-modcacherw"}
+    flags = f"{box.variables['GOFLAGS']} -modcacherw"
+    variables |= {"GOBIN": f"{box.env}/bin", "GOMODCACHE": f"{box.work}/modules", "GOFLAGS": flags}
     for version in _GOIMPORTS:
         command = ["go", "install", "-ldflags=-s -w", f"golang.org/x/tools/cmd/goimports@{version}"]
         if box.run(command, variables=variables).code == 0:
@@ -73,6 +74,8 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
         recipe.imports = [name for name in recipe.imports if name not in faults]
         standard = filter(is_standard, modules.outside_imports(modules.owner(folder), found))
         dependencies |= _warm(module, sorted(standard))
+    # Once a module is unpacked, Go reads only the hash of its archive.
+    box.script('[ ! -d "$1" ] || find "$1" -name "*.zip" -type f -delete', f"{box.env}/modules/cache/download")
     official = environment.image == f"golang:{environment.toolchain}" and environment.is_draft
     built = {
         "toolchain": version,

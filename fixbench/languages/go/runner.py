@@ -24,8 +24,6 @@ from fixbench.text import shortened
 _MUST_FAIL = 'package {package}_test\n\nimport {name}_ "testing"\n\nfunc {name}(t *{name}_.T) {{ t.Fail() }}\n'
 _LOCATED = re.compile(r"^(\S[^:\n]*\.\w+):(\d+)(?::\d+)?: (.*(?:\n\t.*)*)", re.M)
 _UNREAD_IN_A_TEST = re.compile(r"_test\.go:.* declared (and|but) not used")
-# Only the named package gets these, so its dependencies still come from the cache.
-_NO_DEBUG_INFO = ("-gcflags=-dwarf=false", "-ldflags=-s -w")
 _MAX_CRASHES = 40
 _MAX_LIMITS = 3
 _OUTPUT_CHARS = 20_000
@@ -95,7 +93,7 @@ class GoSuite:
         base = re.sub(r"/v([2-9]|[1-9]\d+)$", "", import_path).rpartition("/")[2]
         binary = _Binary(unit, import_path, f"{self._folder}/{len(self._binaries)}/{base}.test", must_fail)
         module = self._module(folder)
-        command = ["test", "-c", "-vet=off", *_NO_DEBUG_INFO, "-o", binary.file, within(module, folder)]
+        command = ["test", "-c", "-vet=off", "-ldflags=-s -w", "-o", binary.file, within(module, folder)]
         done = module.go(command)
         if done.code and _UNREAD_IN_A_TEST.search(done.text) and (mended := mended_tests(self._tree, folder)):
             self._box.put(self._box.cwd, mended)
