@@ -70,6 +70,40 @@ def test_a_statement_leaks_by_quoting_or_by_naming_the_remedy():
     assert not leaks_fix("Halves are always rounded up", patch, "")
 
 
+ROUNDING = "--- a/a.go\n+++ b/a.go\n-\treturn math.Ceil(total)\n+\treturn math.RoundToEven(total)\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Fix totals\n\nHalves went up. We now\nuse the rounding that bankers do.", True),
+        ("Fix totals by rounding halves to the even cent", True),
+        ("Fix totals\n\n* add a sign check\n* add tests", True),
+        ("Totals want RoundToEven rather than what they have", True),
+        ("Fix totals\n\nRemove math.Ceil", True),
+        ("A total of 2.5 gives 3 instead of 2", False),
+        ("RoundToEven and the receipt disagree on halves", False),
+        ("Fix totals\n\n* use a table in the tests\n* move the changelog entry", False),
+        ("", False),
+    ],
+)
+def test_a_remedy_in_prose_leaks_but_a_symptom_or_a_chore_does_not(text, expected):
+    assert leaks_fix(text, ROUNDING, "") is expected
+
+
+def test_a_few_words_leak_a_long_patch_only_by_naming_its_code():
+    long = ROUNDING + "+\tcents++\n" * 30
+    assert leaks_fix("Use fairer rounding", ROUNDING + "+\t// A remark.\n" * 30, "")
+    assert not leaks_fix("Use fairer rounding", long, "")
+    assert leaks_fix("Use RoundToEven", long, "")
+
+
+def test_quoting_a_line_that_the_base_has_is_no_leak():
+    text = "It panics at `return math.RoundToEven(total)`"
+    assert leaks_fix(text, ROUNDING, "")
+    assert not leaks_fix(text, ROUNDING, "\treturn math.RoundToEven(total)\n")
+
+
 def test_a_licence_is_named_only_when_recognised():
     bsd = b"Redistribution and use in source\nand binary forms ... in binary form must reproduce"
     assert license_of({"LICENSE.txt": File(bsd)}) == "BSD-2-Clause"
