@@ -16,20 +16,28 @@ def muted(
 ) -> tuple[set[str], set[str]]:
     """The base's tests that do not pass under the real fix, and the units where they do not even build.
 
-    Green has already run those that the commit leaves as they were, so only the others are built again.
+    Green has already run those that the commit leaves as they were, so only the others are built again. Where one of
+    those fails, all are: units may share a process, and a failure can leave behind what makes the next test fail.
     """
     language, green = workspace.language, greens[0]
     units = rewritten_units(language, change, green.tests)
-    if units is None or not units <= {*targets}:
-        runs = _under_the_fix(workspace, parts, targets, green)
-        return to_mute(language, runs), runs[0].broken
-    runs = _under_the_fix(workspace, parts, sorted(units), green) if units else [SuiteRun()]
-    # Green has a say on the units that ran again too: a test may pass alone, and fail among the rest of its suite.
-    new = language.changed_tests(change, green.tests) - runs[0].tests.keys()
-    old = [SuiteRun({test: outcome for test, outcome in run.tests.items() if test not in new}) for run in greens]
-    # A unit that green could not build is no target, but a file is still loaded with the suite that holds it.
-    unloaded = {unit for unit in green.broken - units if unit in change.start}
-    return to_mute(language, old) | to_mute(language, runs), unloaded | runs[0].broken
+    if units is not None and units < {*targets} and not any(_fails_in(units, run) for run in greens):
+        alone = _under_the_fix(workspace, parts, sorted(units), green) if units else [SuiteRun()]
+        if not (alone[0].broken or alone[0].with_status("fail")):
+            new = language.changed_tests(change, green.tests)
+            rest = [
+                SuiteRun({test: seen for test, seen in run.tests.items() if test not in new and seen.unit not in units})
+                for run in greens
+            ]
+            # A unit that green could not build is no target, but a file is still loaded with the suite that holds it.
+            unloaded = {unit for run in greens for unit in run.broken - units if unit in change.start}
+            return to_mute(language, rest) | to_mute(language, alone), unloaded
+    runs = _under_the_fix(workspace, parts, targets, green)
+    return to_mute(language, runs), runs[0].broken
+
+
+def _fails_in(units: Collection[str], run: SuiteRun) -> bool:
+    return any(run.tests[test].unit in units for test in run.with_status("fail"))
 
 
 def _under_the_fix(workspace: Workspace, parts: Split, targets: Sequence[str], green: SuiteRun) -> list[SuiteRun]:

@@ -7,8 +7,10 @@ from fixbench.grading.bench import Bench, BenchOptions
 from fixbench.grading.verdict import grade
 from fixbench.languages import by_name
 from fixbench.languages.base import Change
+from fixbench.miner.muting import muted
+from fixbench.miner.split import split
 from fixbench.settings import RepoSettings
-from fixbench.tasks.tree import File
+from fixbench.tasks.tree import File, edited
 from tests.support import need
 
 
@@ -77,6 +79,30 @@ def test_a_recipe_with_an_option_or_an_outside_path_is_refused(bench, sample, da
     environment = sample.area.environment.model_copy(update=damage)
     with pytest.raises(InputError, match="environment"):
         bench.prepared(sample.area.model_copy(update={"environment": environment}))
+
+
+LEAVES_STATE = """import shapes
+
+
+def test_area():
+    shapes.busy = True
+    assert shapes.area(2, 3) == {}
+    del shapes.busy
+"""
+NEEDS_NONE = "import shapes\n\n\ndef test_idle():\n    assert not hasattr(shapes, 'busy')\n"
+
+
+def test_a_test_that_an_overruled_one_spoils_is_muted_with_it(bench, sample):
+    tests = {"tests/test_shapes.py": None, "tests/test_b.py": NEEDS_NONE.encode()}
+    tests["tests/test_a.py"] = LEAVES_STATE.format(5).encode()
+    start = edited(bench.mirror(sample.area).starting_tree(sample.area), tests)
+    fix = {"src/shapes/__init__.py": sample.fixed.encode(), "tests/test_a.py": LEAVES_STATE.format(6).encode()}
+    parts = split(start, edited(start, fix), by_name("python"), [])
+    change = Change("sample/shapes", "", "", start, parts.green, parts.source_files, parts.tests)
+    targets = [".", "tests/test_a.py"]
+    with bench.workspace(bench.prepared(sample.area)) as workspace:
+        silenced, _ = muted(workspace, parts, change, targets, [workspace.run(parts.green, targets)])
+    assert silenced == {"tests/test_a.py::test_area", "tests/test_b.py::test_idle"}
 
 
 def prepared(bench, files):
