@@ -65,7 +65,7 @@ class Mirror:
             # We are the only writer, so these are what a killed git left.
             for stale in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
                 stale.unlink(missing_ok=True)
-            if Path(source).is_dir() and not (self.path / "refs/sources").exists():
+            if Path(source).is_dir():
                 self._seed(Path(source), prefix)
             fetch = ["--git-dir=.", "-c", "protocol.ext.allow=never", "fetch", "--no-recurse-submodules", *options]
             fetch += ["--refetch"] if gaps.exists() else []
@@ -82,23 +82,26 @@ class Mirror:
     def _seed(self, source: Path, prefix: str) -> None:
         """Start from a copy of a whole local repository's files, which is far quicker than to pack and index them.
 
-        The fetch that follows finds little or nothing to do. It does everything where this gives up.
+        They arrive all at once or not at all. The fetch that follows does everything where this gives up.
         """
+        own, staged = self.path / "objects", self.path / "staged"
+        shutil.rmtree(staged, ignore_errors=True)
         with suppress(GitError, OSError):
-            folder = git(source, "rev-parse", "--path-format=absolute", "--git-common-dir", as_user=True)
-            objects = Path(os.fsdecode(folder.removesuffix(b"\n"))) / "objects"
-            signs = ("../shallow", "../info/grafts", "info/alternates")
-            if any((objects / name).exists() for name in signs) or any(objects.glob("pack/*.promisor")):
+            if any(own.glob("*/*")) or not (objects := _whole_objects(source)):
                 return
             updates = _ref_updates(source, prefix)  # First, so that all they lead to is among the files.
             if not re.match(rb"update \S+ [0-9a-f]{40}\n", updates):
                 return
             packs = [path for index in objects.glob("pack/*.idx") for path in (index.with_suffix(".pack"), index)]
             for path in [*objects.glob("??/*"), *packs]:
-                copy = self.path / "objects" / path.relative_to(objects)
-                copy.parent.mkdir(exist_ok=True)
-                shutil.copyfile(path, self.path / "copying").replace(copy)
+                copy = staged / path.relative_to(objects)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy)
+            for folder in list(own.iterdir()):
+                folder.rmdir()
+            staged.rename(own)
             self.git("update-ref", "--stdin", data=updates)
+        shutil.rmtree(staged, ignore_errors=True)
 
     def _copy_with_gaps(self, source: Path, prefix: str) -> None:
         """git will not fetch from a clone that lacks some files, as a partial one does. Most commits need none of them."""
@@ -185,6 +188,15 @@ class Mirror:
                 self._blobs, self._blob_bytes = {}, 0
             self._blobs.update(found)
         return found
+
+
+def _whole_objects(source: Path) -> Path | None:
+    """The object folder of the repository whose top is `source`, if that folder alone holds all of its history."""
+    answer = git(source, "rev-parse", "--show-prefix", "--path-format=absolute", "--git-common-dir", as_user=True)
+    below, _, folder = os.fsdecode(answer).removesuffix("\n").partition("\n")
+    objects = Path(folder) / "objects"
+    signs = [objects / name for name in ("../shallow", "../info/grafts", "info/alternates")]
+    return None if below or any(map(Path.exists, signs)) or any(objects.glob("pack/*.promisor")) else objects
 
 
 def _ref_updates(source: Path, prefix: str) -> bytes:

@@ -1,6 +1,7 @@
 """Finding candidates. Nothing here runs a test, so the files need not be real code."""
 
 import itertools
+import shutil
 import subprocess
 
 import pytest
@@ -11,6 +12,8 @@ from fixbench.miner.mining import MineOptions, histories
 from fixbench.miner.origin import find_origin, read_repos_file
 from fixbench.progress import Progress
 from fixbench.settings import Settings
+from fixbench.tasks.git import GitError
+from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.selection import parse_moment
 from tests.support import fixbench
 from tests.support.history import History
@@ -91,6 +94,33 @@ def test_any_kind_of_clone_is_mined_and_only_read(history, tmp_path, kind):
     before = state()
     assert candidates(clone) == [fix]
     assert state() == before
+
+
+def test_a_copy_of_a_repository_that_is_cut_short_leaves_no_part_of_a_tree(history, tmp_path, monkeypatch):
+    history.git("gc", "-q")
+    history.commit("Change one file, so that the others are in the pack alone", {"a.go": "x"})
+    tree, mirror = history.git("rev-parse", "HEAD^{tree}"), Mirror(tmp_path / "cache", "a/b")
+    copy = shutil.copyfile
+
+    def until_the_pack(source, target):
+        if source.suffix == ".pack":
+            raise KeyboardInterrupt
+        return copy(source, target)
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(shutil, "copyfile", until_the_pack)
+        mirror.fetch(str(history.path))
+    assert mirror.missing([tree]) == [tree]
+    mirror.fetch(str(history.path))
+    assert mirror.tree(tree).keys() == {"a.go", "a_test.go"}
+
+
+def test_a_folder_inside_a_repository_does_not_bring_that_one(history, tmp_path):
+    (history.path / "inner").mkdir()
+    mirror = Mirror(tmp_path / "cache", "a/b")
+    with pytest.raises(GitError):
+        mirror.fetch(str(history.path / "inner"))
+    assert mirror.git("cat-file", "--batch-all-objects", "--batch-check") == b""
 
 
 def test_the_users_git_settings_change_nothing(history, tmp_path, monkeypatch):
