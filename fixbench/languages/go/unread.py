@@ -4,7 +4,6 @@ Until 1.18, Go missed such a variable if a function literal assigned to it. Addi
 the test does, and spares its commit an older toolchain. Sources are left alone, since a model may write those.
 """
 
-import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -26,8 +25,10 @@ def mended_tests(tree: Tree, folder: str) -> dict[str, File]:
 
 
 def with_reads(source: bytes) -> bytes:
-    # One ASCII letter for each other byte, so that the parser's offsets are the file's in any encoding.
-    root = syntax_tree(re.sub(rb"[^\0-\x7f]", b"x", source).decode())
+    # A byte that is not UTF-8 stays one byte, so that the parser's offsets are the file's.
+    root = syntax_tree(source.decode(errors="surrogateescape"))
+    if root.has_error:  # What the parser then takes for a block may be none.
+        return source
     literals = (node for node in descendants(root) if node.type == "func_literal")
     found = {
         (declaration.end_byte, source[name.start_byte : name.end_byte])

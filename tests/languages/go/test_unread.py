@@ -4,7 +4,7 @@ from fixbench.languages.go.unread import with_reads
 
 
 def function(body):
-    return f"package a\n\n// Caf\xe9\nfunc f() {{\n{body}\n}}\n".encode("latin-1")
+    return f"package a\n\nconst acute = '\xe9'\n\nfunc f() {{\n{body}\n}}\n".encode()
 
 
 @pytest.mark.parametrize(
@@ -32,6 +32,7 @@ def test_a_variable_that_only_a_literal_assigns_is_read_where_it_is_declared(dec
         "run(func() { global = 1 })",
         "if x := 0; true {\nrun(func() { x = 1 })\n}",
         "run(func() { x = ",
+        "x := 0\nrun(func() { x = 1 })\nuse('too long')",
     ],
 )
 def test_what_no_go_accepted_and_what_every_go_accepts_stay_as_they_are(body):
