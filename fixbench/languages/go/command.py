@@ -10,6 +10,8 @@ from fixbench.sandbox.box import Box, Completed
 from fixbench.tasks.records import Environment, TreePath
 
 OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none", "GOSUMDB": "off"}
+# Without debugging tables, packages compile sooner and take less of the cache.
+_FLAGS = "-buildvcs=false -gcflags=all=-dwarf=false"
 
 
 class ModuleRecipe(BaseModel):
@@ -44,8 +46,7 @@ def set_up(box: Box, cache: str) -> None:
         "GOMODCACHE": f"{box.env}/modules",
         "GOPATH": f"{box.work}/go",
         "GOTOOLCHAIN": "local",
-        # Without debugging tables, packages compile sooner and take less of the cache.
-        "GOFLAGS": "-buildvcs=false -gcflags=all=-dwarf=false",
+        "GOFLAGS": _FLAGS,
     }
 
 
@@ -56,11 +57,13 @@ class GoModule:
         self.box, self.folder = box, folder
         self.recipe = options_of(environment).modules.get(folder, ModuleRecipe())
         self.cwd = f"{box.work}/{environment.workdir}/{folder}".removesuffix("/.")
-        self._tags = [f"-tags={','.join(environment.tags)}"] if environment.tags else []
+        # The same in prepare and in a run, or the run would find nothing in the build cache.
+        self._flags = [_FLAGS, *environment.variables.get("GOFLAGS", "").split()]
+        self._flags += [f"-tags={','.join(environment.tags)}"] if environment.tags else []
 
     def variables(self, mode: str = "") -> dict[str, str]:
         mode = mode or self.recipe.mode
-        flags = [self.box.variables["GOFLAGS"], *self._tags, *([] if mode == "gopath" else [f"-mod={mode}"])]
+        flags = [*self._flags, *([] if mode == "gopath" else [f"-mod={mode}"])]
         return {
             "GOFLAGS": " ".join(flags),
             "GO111MODULE": "off" if mode == "gopath" else "on",

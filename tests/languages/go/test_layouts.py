@@ -132,6 +132,12 @@ def test_tags_from_the_settings_reopen_a_rejection(mine):
     assert mine(start, fix, 'tags = ["slow"]').environment.tags == ["slow"]
 
 
+def test_the_repositorys_own_flags_count_in_prepare_as_in_a_run(mine):
+    start = {"go.mod": MODULE, "a.go": source(returns("F", 0))}
+    with_flags = mine(start, TEST | {"a.go": source(returns("F", 1))}, 'variables = { GOFLAGS = "-no-such-flag" }')
+    assert with_flags.reason == "environment"
+
+
 def test_a_test_that_only_an_old_go_would_build_gives_a_task(mine):
     old = case("Old", "var called bool\nfunc() { called = true }()")
     start = {"go.mod": MODULE, "a.go": source(returns("F", 0)), "old_test.go": source(old)}
