@@ -52,6 +52,10 @@ PLACES = {
     "hatch": ({"pyproject.toml": '[tool.hatch.envs.default]\ndependencies = ["one"]'}, ["one"]),
     "pipenv": ({"Pipfile": '[packages]\none = "*"\n[dev-packages]\ntwo = "==2"'}, ["one", "two==2"]),
     "tox": ({"tox.ini": TOX, "more.txt": "three"}, ["one", "three", "two"]),
+    "tox that only installs": (
+        {"tox.ini": "[testenv]\ndeps = poetry", "pyproject.toml": '[tool.poetry.dev-dependencies]\none = "*"'},
+        ["one", "poetry"],
+    ),
     "setup.py": ({"setup.py": "T = ['one']\nsetup(tests_require=T + ['two'])"}, ["one", "two"]),
     "setup.cfg": ({"setup.cfg": "[options]\ntests_require =\n  one"}, ["one"]),
     "files": (

@@ -126,6 +126,31 @@ def test_tests_are_witnessed_whatever_the_settings_select(run):
     assert [(outcome.status, outcome.witnessed) for outcome in result.tests.values()] == [("pass", True)]
 
 
+LINTER = """
+    import pytest
+
+    class Lint(pytest.Item):
+        def runtest(self): pass
+
+    def pytest_pycollect_makeitem(collector, name):
+        if name == "__name__":
+            return Lint.from_parent(collector, name="lint")
+"""
+SPAWNS = """
+    import multiprocessing
+
+    def test_spawns():
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            assert pool.apply_async(abs, [-1]).get(60) == 1
+"""
+
+
+def test_a_child_interpreter_and_a_plugins_own_items_leave_the_run_witnessed(run):
+    result = run({"conftest.py": LINTER, "tests/test_a.py": SPAWNS})
+    outcome = result.tests["tests/test_a.py::test_spawns"]
+    assert (outcome.status, outcome.witnessed) == ("pass", True)
+
+
 def test_build_targets_are_compiled_and_imported_but_scripts_are_not_run(run):
     files = {
         "src/shapes/syntax.py": "x = 1\ndef f(:\n",
