@@ -54,10 +54,16 @@ def audible(task: Task, language: Language) -> Decisive:
 
 def _listen(workspace: Workspace, task: Task, tree: Tree) -> Heard:
     is_audible = audible(task, workspace.language)
-    run = workspace.run(tree, task.test_targets, task.muted_targets, is_audible)
+    suite = workspace.build(tree, task.test_targets, task.muted_targets)
+    run = suite(workspace.timeout, is_audible)
     if run.diagnostics:
         return Heard(kind="compiler", text=f"It does not build:\n\n{errors(workspace, tree, run.diagnostics)}")
-    if failed := set(filter(is_audible, run.with_status("fail"))):
+    failed = set(filter(is_audible, run.with_status("fail")))
+    if failed and not run.limit:
+        # A rare flake that mining did not see must not send the model after a fault that it did not make.
+        passed = suite(workspace.timeout, is_audible).with_status("pass")
+        failed = {test for test in failed if passed.isdisjoint([test, *ancestors(test, workspace.language)])}
+    if failed:
         return Heard(kind="tests", text=f"Existing tests fail:\n\n{failures(workspace, run, failed)}")
     return Heard()
 

@@ -10,6 +10,7 @@ from fixbench.errors import FetchError, InfrastructureError
 from fixbench.grading.bench import Bench, BenchOptions
 from fixbench.grading.verdict import grade
 from fixbench.grading.workers import LocalWorkers, Needs, concurrently
+from fixbench.loop.feedback import settle
 from fixbench.loop.predictions import grade_predictions
 from fixbench.loop.running import Place
 from fixbench.progress import Progress
@@ -19,7 +20,7 @@ from fixbench.tasks import runs
 from fixbench.tasks.sets import open_set
 from fixbench.tasks.tree import EXECUTABLE, LINK, SUBMODULE, File
 from tests.support import need
-from tests.support.adder import FIX_MARK, TEST_MARK
+from tests.support.adder import FIX_MARK, TEST_MARK, add
 
 
 def holders(box):
@@ -36,6 +37,17 @@ def test_nothing_of_the_fix_or_of_history_is_in_a_box_after_mining_and_grading(a
         assert later.run(mirror.starting_tree(task), task.test_targets).with_status("pass")
         assert holders(later.box) == []
         assert later.box.must(["find", later.box.work, "-name", ".git"]) == b""
+
+
+@pytest.mark.parametrize(("wrong_runs", "heard"), [(1, None), (2, "tests")])
+def test_the_loop_hears_only_a_failure_that_comes_twice(adder, bench, wrong_runs, heard):
+    counting = f"""path := os.Getenv("GOCACHE") + "/runs"
+    runs, _ := os.ReadFile(path)
+    os.WriteFile(path, append(runs, 0), 0o644)
+    if len(runs) < {wrong_runs} {{ return 0 }}
+    return a + b"""
+    patch = adder.patch({"add.go": add(counting, "os")})
+    assert settle(bench, adder.task, patch, [], f"wrong in {wrong_runs}", True)[1].kind == heard
 
 
 def test_only_its_owner_gets_a_box_again_and_never_a_dead_one(adder, bench):
