@@ -46,8 +46,11 @@ class Ledger:
             settings=self.manifest.settings | {"repos": repos | {origin.name: filters | {"settings_hash": now}}},
             repo_paths=self.manifest.repo_paths | ({origin.name: origin.path} if origin.path else {}),
         )
-        rejected = {rejection.commit for rejection in self._rejections if rejection.repo == origin.name}
-        return rejected | {task.fix_commit for task in self.tasks(origin.name)}
+        return self.decided(origin.name)
+
+    def decided(self, repo: str) -> set[str]:
+        rejected = {rejection.commit for rejection in self._rejections if rejection.repo == repo}
+        return rejected | {task.fix_commit for task in self.tasks(repo)}
 
     def add(self, verdict: Task | Rejection) -> Task | Rejection:
         """Store a verdict. A task that repeats a stored one becomes a rejection."""
@@ -65,7 +68,7 @@ class Ledger:
 
     def end(self, repo: str, commits: int, candidates: set[str], errors: int) -> Funnel:
         rejections = [rejection for rejection in self._rejections if rejection.repo == repo]
-        decided = {task.fix_commit for task in self.tasks(repo)} | {rejection.commit for rejection in rejections}
+        decided = self.decided(repo)
         funnel = Funnel(
             commits=max(commits, len(candidates | decided), self.manifest.funnel.get(repo, Funnel()).commits),
             candidates=len(candidates | decided),

@@ -103,9 +103,28 @@ def mine(
                 stack.enter_context(claim(output))
                 ledger = Ledger(output, {"repeats": options.repeats, "scope": options.scope})
                 miner = _Miner(workers, ledger, options, bench.settings, progress)
+            if not options.name and (fault := _clash(ledger, history)):
+                mined.faults.append(fault)
+                continue
             mined.funnel[history.origin.name], faults = miner.mine(history)
             mined.faults += faults
     return mined
+
+
+def _clash(ledger: Ledger, history: History) -> InputError | None:
+    """A folder's name says little: another project in the set may have had it. A clone that has moved is no clash."""
+    name, path = history.origin.name, history.origin.path
+    earlier = ledger.manifest.repo_paths.get(name, path)
+    if history.origin.url or earlier == path or not (decided := ledger.decided(name)):
+        return None
+    try:
+        history.mirror.git("merge-base", min(decided), history.scan.candidates[0].commit.id)
+    except GitError:
+        return InputError(
+            f"In this set, {name} is {earlier}, which shares no history with {path}.",
+            "Mine it on its own, with --name OWNER/NAME.",
+        )
+    return None
 
 
 @dataclass(frozen=True)
