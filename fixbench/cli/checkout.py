@@ -25,6 +25,5 @@ def command(
         raise InputError(f"{task} is a review task, with no tree to work in.", "`fixbench show` prints its diff.")
     sources = Place(repo_paths=parse_pairs(repo_path, "--repo-path")).sources(opened, [chosen])
     check_out(sources.mirror(chosen.repo).starting_tree(chosen), chosen.environment.files, folder)
-    say(
-        f"Wrote {folder}. When it is fixed, `git add -A && git diff --cached --binary` is the patch for `fixbench grade`."
-    )
+    say(f"Wrote {folder}. When it is fixed, `git add -A && git diff --cached --binary` gives the patch.")
+    say(f'`fixbench grade` takes a row for each: {{"instance_id": "{chosen.instance_id}", "model_patch": "..."}}')

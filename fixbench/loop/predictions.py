@@ -12,11 +12,14 @@ from fixbench.loop.lab import Lab
 from fixbench.loop.running import Place, choose, fill_run
 from fixbench.loop.written_test import try_test
 from fixbench.tasks.files import read_rows, read_text, validate, write_file
+from fixbench.tasks.hunks import missing_context
 from fixbench.tasks.records import Record, Task, digest
 from fixbench.tasks.results import Tokens, Verdict
 from fixbench.tasks.runs import attempt_folder
 from fixbench.tasks.sets import TaskSet
 from fixbench.text import counted
+
+_WRAPPING = """Make a row of it: jq -cRs '{instance_id: "TASK", model_patch: .}' my.patch >> predictions.jsonl"""
 
 
 class Prediction(Record):
@@ -30,11 +33,12 @@ class Prediction(Record):
 
     @property
     def patch(self) -> str:
-        """Agents often strip the last line end, which git then takes for a corrupt patch."""
+        """Agents often strip a patch's end, with any blank lines of context. git then takes it for corrupt."""
         patch = self.model_patch or ""
         if "\nGIT binary patch\n" in patch.rpartition("diff --git ")[2]:
             return patch.rstrip("\n") + "\n\n"
-        return patch if patch.endswith("\n") or not patch else patch + "\n"
+        patch += "\n" if patch and not patch.endswith("\n") else ""
+        return patch + " \n" * missing_context(patch)
 
 
 def read_predictions(path: Path) -> list[tuple[str, Prediction]]:
@@ -47,6 +51,8 @@ def read_predictions(path: Path) -> list[tuple[str, Prediction]]:
 
 def _rows(path: Path) -> Iterator[tuple[str, Any]]:
     text = read_text(path).strip()
+    if text.startswith(("diff ", "--- ", "From ")):
+        raise InputError(f"{path} is a diff, which does not say what task it is for.", _WRAPPING)
     try:
         whole = json.loads(text)
     except (ValueError, RecursionError) as error:

@@ -10,6 +10,7 @@ from fixbench.errors import InputError
 _HEADING = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _REMEDY = "Save the output of `git diff` or `diff -u` as it is."
 _NO_FILE = "/dev/null"
+_CONTEXT_LINES = 3
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,16 @@ def read_hunks(diff: str, where: str, first_line: int = 1) -> list[Hunk]:
 def changed_lines(hunks: list[Hunk]) -> Iterator[tuple[str, Line]]:
     """The lines added and removed, after their paths. Blank ones say nothing."""
     return ((hunk.path, line) for hunk in hunks for line in hunk.lines if line.sign != " " and line.text.strip())
+
+
+def missing_context(diff: str) -> int:
+    """How many lines both sides of the last hunk lack, if that could be the blank context that ended it."""
+    heading, *rows = diff[diff.rfind("\n@@ ") + 1 :].removesuffix("\n").split("\n")
+    if not (counts := _HEADING.match(heading)):
+        return 0
+    old = int(counts[1] or 1) - sum(row[:1] in ("", " ", "-") for row in rows)
+    new = int(counts[3] or 1) - sum(row[:1] in ("", " ", "+") for row in rows)
+    return old if 0 < old == new <= _CONTEXT_LINES else 0
 
 
 def _body(rows: list[str], index: int, place: str) -> tuple[list[Line], int]:
