@@ -12,7 +12,7 @@ from fixbench.loop.attempt import Player, attempt
 from fixbench.loop.gold import Gold
 from fixbench.loop.journal import ROUND_ZERO, Journal, Rescoring
 from fixbench.loop.lab import Lab
-from fixbench.loop.models import Message, Model, ModelOptions, open_model
+from fixbench.loop.models import Message, Model, ModelOptions, open_model, split_spec
 from fixbench.loop.running import Place, choose, fill_run
 from fixbench.loop.spending import Price, Purse
 from fixbench.tasks import runs
@@ -86,6 +86,9 @@ class Estimate:
 
 def estimate(task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, place: Place) -> Estimate:
     """What an evaluation would send and receive, if each reply were as long as the real fix."""
+    for spec in (asked.model, asked.writer):
+        if isinstance(spec, str) and spec != "gold":
+            split_spec(spec)
     arm = fitted(asked.arm, task_set.tasks, tasks)
     sources = place.sources(task_set, tasks)
     gold = Gold(sources, tasks, arm.form, arm.decides)

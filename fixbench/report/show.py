@@ -1,18 +1,17 @@
 """Sets and runs, listed or one task in full. Lines are never wrapped, so that they can be copied and searched."""
 
-import difflib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.text import Text
 
-from fixbench.errors import InputError
 from fixbench.report.narration import asides, patch_title
 from fixbench.report.reading import RunFacts, changed_lines, first_line, outcome, read_run, saved_text
 from fixbench.report.terminal import console
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Result
 from fixbench.tasks.runs import is_run
+from fixbench.tasks.selection import find_task
 from fixbench.tasks.sets import open_set
 from fixbench.text import counted, printable, shortened
 
@@ -34,26 +33,6 @@ def show(location: str, wanted: str | None, *, full: bool = False) -> None:
             out.print(text, soft_wrap=True)
         else:
             print(text.plain)  # keeps a patch's tabs
-
-
-def find_task(wanted: str, ids: Collection[str], location: str) -> str:
-    """The one id that equals `wanted`, starts with it or holds it. A commit's full id finds its task too."""
-    if wanted in ids:
-        return wanted
-    part = wanted.strip().lower().replace("/", "__")
-    matches = (
-        [name for name in ids if name.lower().startswith(part)]
-        or [name for name in ids if part in name.lower()]
-        or [name for name in ids if len(part) == 40 and part[:12] in name]
-    )
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
-        listed = "\n".join(f"  {name}" for name in matches[:10])
-        raise InputError(f"{wanted!r} matches {len(matches):,} tasks in {location}:\n{listed}", "Give more of the id.")
-    close = difflib.get_close_matches(wanted, ids, 1, 0.8)
-    remedy = f"Did you mean {close[0]}?" if close else f"`fixbench show {location}` lists them."
-    raise InputError(f"{location} has no task {wanted!r}.", remedy)
 
 
 def _text(text: str, style: str = "") -> Text:

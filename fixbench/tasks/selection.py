@@ -1,7 +1,8 @@
 """Choosing tasks: filters, then the newest of each repository, then a sample."""
 
+import difflib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
@@ -48,6 +49,26 @@ def select(tasks: Sequence[Task], wanted: Selection) -> tuple[list[Task], dict[s
         drawn = set(ranked[: wanted.sample])
         narrow("--sample", lambda task: task.instance_id in drawn)
     return kept, removed
+
+
+def find_task(wanted: str, ids: Collection[str], location: str) -> str:
+    """The one id that equals `wanted`, starts with it or holds it. A commit's full id finds its task too."""
+    if wanted in ids:
+        return wanted
+    part = wanted.strip().lower().replace("/", "__")
+    matches = (
+        [name for name in ids if name.lower().startswith(part)]
+        or [name for name in ids if part in name.lower()]
+        or [name for name in ids if len(part) == 40 and part[:12] in name]
+    )
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        listed = "\n".join(f"  {name}" for name in sorted(matches)[:10])
+        raise InputError(f"{wanted!r} matches {len(matches):,} tasks in {location}:\n{listed}", "Give more of the id.")
+    close = difflib.get_close_matches(wanted, ids, 1, 0.8)
+    remedy = f"Did you mean {close[0]}?" if close else f"`fixbench show {location}` lists them."
+    raise InputError(f"{location} has no task {wanted!r}.", remedy)
 
 
 def _filters(wanted: Selection) -> Iterator[tuple[str, Callable[[Task], bool]]]:

@@ -12,7 +12,7 @@ from fixbench.errors import InputError
 from fixbench.loop.arms import make_arm
 from fixbench.loop.evaluation import Evaluation, for_writer
 from fixbench.loop.models import ModelOptions
-from fixbench.loop.predictions import read_predictions
+from fixbench.loop.predictions import Prediction, read_predictions
 from fixbench.loop.spending import Halted, Price, Purse
 from fixbench.tasks.results import Reply, Tokens
 from fixbench.tasks.runs import load_run
@@ -110,6 +110,8 @@ def test_a_dry_run_shows_the_prompt_and_the_hints_can_be_withheld(go_set, tmp_pa
         assert words in shown
     assert "Empty" not in fixbench(*command, "--hints", "none").stdout
     assert not (tmp_path / "run").exists()
+    assert "does not name a model" in fixbench(*command, "--model", "m").stderr
+    assert fixbench(*command, "--task", mined.tasks[0].fix_commit[:7]).stdout == shown
 
 
 def test_an_agents_patch_goes_from_checkout_to_grade(go_set, tmp_path):
@@ -139,6 +141,20 @@ ROWS = [{"instance_id": "a", "model_patch": "x\r\n"}, {"instance_id": "b", "mode
 def test_predictions_read_alike_in_every_shape(tmp_path, text):
     (tmp_path / "p").write_text(text, newline="")
     assert [(row.instance_id, row.patch) for _, row in read_predictions(tmp_path / "p")] == [("a", "x\r\n"), ("b", "")]
+
+
+@pytest.mark.parametrize("ending", ["", " c\n", " \n", " c\n \n \n", " \n \n \n", "\\ No newline at end of file\n"])
+def test_a_stripped_patch_gets_its_end_back(ending):
+    lines = 1 + sum(line.startswith(" ") for line in ending.split("\n"))
+    patch = f"--- a/f\n+++ b/f\n@@ -1 +1 @@\n-x\n+y\n@@ -9,{lines} +9,{lines} @@ f\n-a\n+b\n{ending}"
+    for sent in (patch, patch.strip(), patch.rstrip("\n")):
+        assert Prediction(instance_id="a", model_patch=sent).patch == patch
+
+
+def test_a_bare_diff_is_told_from_predictions(tmp_path):
+    (tmp_path / "p").write_text("diff --git a/f b/f\n")
+    with pytest.raises(InputError, match="is a diff"):
+        read_predictions(tmp_path / "p")
 
 
 def test_a_bad_prediction_is_named_by_its_line(tmp_path):

@@ -69,7 +69,7 @@ def _check(task_set: TaskSet, output: Path, options: ExportOptions) -> None:
     if not task_set.tasks:
         raise InputError(f"{task_set.location} has no tasks.", "Mine some first.")
     if output.exists() and (not output.is_dir() or any(output.iterdir()) or output.samefile(".")):
-        raise InputError(f"{output} is in use.", "Name a new folder with -o, or remove that one.")
+        raise InputError(f"{output} is not empty.", "Name a new folder with -o, or remove that one.")
     if options.image_repository is not None and not _REPOSITORY.fullmatch(options.image_repository):
         raise InputError(
             f"{options.image_repository!r} cannot name images.", "Write it like HOST/OWNER/NAME: lower case, no tag."

@@ -52,7 +52,8 @@ def breakdowns(report: Report) -> Section:
     for field, title in _DIMENSIONS.items():
         groups = [getattr(run.by, "quarter" if field == "year" and len(years) < 3 else field) for run in report.runs]
         rows = _rows(field, groups)
-        if len(rows) > 1:
+        # In a very small set, two ranges of size can round to the same words.
+        if len(dict(rows)) == len(rows) > 1:
             fits = len(rows) <= room and not uniform and not partial
             room -= len(rows) * fits
             blocks.append(Chart(title, series(report), rows, detail=not fits))
