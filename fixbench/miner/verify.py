@@ -139,7 +139,8 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
     red_suite = workspace.build(red_tree, first_targets)
     red = red_suite(min(workspace.timeout, _LEAST_PATIENCE), _always)
     if not (red.with_status("fail") or red.diagnostics or red.limit):
-        raise Rejected("not_red", "The tests pass without the fix." if red.tests else "No test ran.")
+        passed, skipped = (len(red.with_status(status)) for status in ("pass", "skip"))
+        raise Rejected("not_red", f"No test fails without the fix: {passed} passed, {skipped} skipped.")
 
     targets, green_suite, green = _first_green(workspace, parts, plan)
     if _tested(targets) != first_targets or red.limit:
