@@ -73,7 +73,7 @@ def test_a_task_that_the_formats_cannot_grade_is_left_out_by_name(go_set, tmp_pa
 def test_a_folder_in_use_and_a_bad_image_name_are_refused(go_set, tmp_path):
     tasks = open_set(go_set).tasks
     (tmp_path / "notes").touch()
-    with pytest.raises(InputError, match="in use"):
+    with pytest.raises(InputError, match="not empty"):
         exported(tasks, go_set, tmp_path)
     with pytest.raises(InputError, match="cannot name images"):
         exported(tasks, go_set, tmp_path / "out", image_repository="team/tasks:v1")
