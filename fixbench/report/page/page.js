@@ -162,7 +162,10 @@ async function show(task, wantedRun, wantedNumber = 0) {
   byId("detail-body").replaceChildren();
   byId("previous").disabled = row < 1;
   byId("next").disabled = row === matching.length - 1;
-  if (!dialog.open) dialog.showModal();
+  if (!dialog.open) {
+    dialog.showModal();
+    byId("close").focus();
+  }
   history.replaceState(null, "", `#${task.id}/${runs[run].label}/${number}`);
   const [texts, attempt] = await Promise.all([unpack(task.place), unpack(task.cells[run][number][1])]);
   if (asked === opened) byId("detail-body").replaceChildren(...attemptParts(texts, attempt));
