@@ -17,10 +17,11 @@ def command(
     """Write a task's starting tree as a repository of one commit, for an agent to work in."""
     from fixbench.loop.running import Place, choose
     from fixbench.tasks.checkout import check_out
+    from fixbench.tasks.selection import find_task
     from fixbench.tasks.sets import open_set
 
     opened = open_set(task_set)
-    (chosen,) = choose(opened, [task])
+    (chosen,) = choose(opened, [find_task(task, {each.instance_id for each in opened.tasks}, opened.location)])
     if chosen.is_review:
         raise InputError(f"{task} is a review task, with no tree to work in.", "`fixbench show` prints its diff.")
     sources = Place(repo_paths=parse_pairs(repo_path, "--repo-path")).sources(opened, [chosen])

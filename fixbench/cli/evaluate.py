@@ -67,6 +67,7 @@ def command(
     from fixbench.loop.models import ModelOptions
     from fixbench.loop.running import choose
     from fixbench.report.prereg import read_predictions
+    from fixbench.tasks.selection import find_task
     from fixbench.tasks.sets import open_set
 
     params = {name: _value(text) for name, text in parse_pairs(param, "--param", "K=V").items()}
@@ -83,7 +84,8 @@ def command(
         read_predictions(prereg) if prereg else None,
     )
     opened = open_set(task_set)
-    tasks = choose(opened, task or (), limit)
+    ids = {each.instance_id for each in opened.tasks}
+    tasks = choose(opened, [find_task(name, ids, opened.location) for name in task or ()], limit)
     place = place_of(context, sandbox, jobs, timeout, repo_path, cluster)
     if dry_run:
         return _print_estimate(estimate(opened, tasks, asked, place), asked.price)

@@ -20,7 +20,6 @@ from fixbench.tasks.files import claim
 from fixbench.tasks.mirror import PatchError
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Result, RunInfo
-from fixbench.tasks.selection import find_task
 from fixbench.tasks.sets import TaskSet, set_hash
 from fixbench.tasks.sources import Sources
 
@@ -53,9 +52,13 @@ class Place:
 
 def choose(task_set: TaskSet, ids: Sequence[str] = (), limit: int | None = None) -> list[Task]:
     known = {task.instance_id for task in task_set.tasks}
+    if unknown := [name for name in ids if name not in known]:
+        raise InputError(
+            f"{task_set.location} has no task {unknown[0]}.", f"`fixbench show {task_set.location}` lists them."
+        )
     if not known:
         raise InputError(f"{task_set.location} has no tasks.", "Its rejected.jsonl says why each candidate gave none.")
-    wanted = {find_task(name, known, task_set.location) for name in ids} or known
+    wanted = set(ids) or known
     tasks = [task for task in task_set.tasks if task.instance_id in wanted][:limit]
     for language in {task.language for task in tasks if not task.is_review}:
         by_name(language)

@@ -18,7 +18,7 @@ class Scripted:
         ({"arm": "guess"}, "no arm named"),
         ({"price": "3,15"}, "not understood"),
         ({"task": []}, "is empty"),
-        ({"task": "absent"}, "no task 'absent'"),
+        ({"task": "absent"}, "no task absent"),
         ({"model": print}, "not a Model"),
         ({"model": Scripted(lambda: "text")}, "returned a str"),
     ],
