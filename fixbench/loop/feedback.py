@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from fixbench.edits import display
 from fixbench.grading.bench import Bench
-from fixbench.grading.verdict import allowed
+from fixbench.grading.patching import allowed
 from fixbench.grading.workspace import Workspace
 from fixbench.languages.base import Decisive, Diagnostic, Language, SuiteRun
 from fixbench.miner.classify import ancestors

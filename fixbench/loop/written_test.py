@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fixbench.edits import blocks, display, fenced
 from fixbench.edits.prompt import in_fence
 from fixbench.grading.bench import Bench
-from fixbench.grading.verdict import allowed
+from fixbench.grading.patching import allowed
 from fixbench.languages import by_name
 from fixbench.languages.base import Language, SuiteRun
 from fixbench.loop import prompts

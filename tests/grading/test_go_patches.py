@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from fixbench.grading.bench import Bench, BenchOptions
-from fixbench.grading.verdict import MAX_PATCH_CHARS, grade
+from fixbench.grading.patching import MAX_PATCH_CHARS
+from fixbench.grading.verdict import grade
 from fixbench.settings import Limits, Settings
 from tests.support import need
 from tests.support.adder import BASE, BUG, FIX, add

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from fixbench.grading.verdict import is_protected
+from fixbench.grading.patching import is_protected
 from fixbench.languages import all_languages
 from fixbench.languages.export import protected_pattern
 from tests.support.sets import make_task

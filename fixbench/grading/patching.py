@@ -1,0 +1,49 @@
+"""Task + patch -> the tree to grade."""
+
+import os
+import re
+
+from fixbench.languages import by_name
+from fixbench.languages.roles import role_of
+from fixbench.tasks.mirror import Mirror, PatchError
+from fixbench.tasks.records import Task, is_inside
+from fixbench.tasks.tree import LINK, Tree, changed_paths, folders_of, link_target, overlay
+
+MAX_PATCH_CHARS = 16 * 2**20
+_NAME_BYTES, _PATH_BYTES = 255, 2048
+
+
+def patched(mirror: Mirror, task: Task, patch: str) -> tuple[Tree, list[str]]:
+    """The starting tree with the changes that `patch` may make, and the paths of those that it may not."""
+    if len(patch) > MAX_PATCH_CHARS:
+        raise PatchError(f"The patch is over the limit of {MAX_PATCH_CHARS >> 20} MB.")
+    start = mirror.starting_tree(task)
+    return allowed(task, start, mirror.starting_tree(task, patch) if patch.strip() else start)
+
+
+def is_protected(task: Task, path: str) -> bool:
+    """Tests, fixtures, the runner's configuration, and the dependencies that could stand in for them."""
+    return role_of(path, by_name(task.language), task.test_paths) in ("test", "setup")
+
+
+def allowed(task: Task, start: Tree, patched: Tree) -> tuple[Tree, list[str]]:
+    """`patched` less the changes that a patch may not make, and the paths of those."""
+    changed = changed_paths(start, patched)
+    # Replacing a folder with a file or link would take the protected files in it along.
+    holders = {folder for path in changed if path in start and is_protected(task, path) for folder in folders_of(path)}
+    dropped = {path for path in changed if is_protected(task, path) or path in holders or _is_unfit(path, patched)}
+    return overlay(start, patched, set(changed) - dropped), sorted(dropped)
+
+
+def _is_unfit(path: str, tree: Tree) -> bool:
+    """A name that git takes and no file system does, or a link that may lead out of the tree."""
+    if path not in tree:
+        return False
+    file, name = tree[path], os.fsencode(path)
+    if len(name) > _PATH_BYTES or max(map(len, name.split(b"/"))) > _NAME_BYTES:
+        return True
+    if file.mode != LINK:
+        return False
+    # After a name, which may itself be a link, there is no telling where `..` leads.
+    wanders = b".." in re.sub(rb"^(\.\.?/)*", b"", file.data + b"/").split(b"/")
+    return wanders or not 0 < len(file.data) <= _PATH_BYTES or not is_inside(link_target(path, file))
