@@ -44,6 +44,22 @@ class Rejected(FixbenchError):
         self.args = (reason, message, remedy)
 
 
+class InternalError(FixbenchError):
+    """An exception that fixbench did not expect."""
+
+    exit_code = 3
+
+    @classmethod
+    def logged(cls, error: Exception, where: str = "") -> "InternalError":
+        """A short message for the person, with the traceback in a file."""
+        import tempfile
+        import traceback
+
+        with tempfile.NamedTemporaryFile("wb", prefix="fixbench-", suffix=".log", delete=False) as log:
+            log.write(without_credentials("".join(traceback.format_exception(error))).encode(errors="replace"))
+        return cls(f"{where}A fault in fixbench itself: {error!r}", f"Please report it, with {log.name}.")
+
+
 def without_credentials(text: str) -> str:
     """Remove the user and password from every URL in `text`."""
     return re.sub(r"(?<=://)[^/\s]*@", "", text)

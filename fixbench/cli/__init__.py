@@ -14,7 +14,7 @@ import typer
 from fixbench.cli.common import say
 from fixbench.cli.config import load_config
 from fixbench.cli.options import Config
-from fixbench.errors import FixbenchError, without_credentials
+from fixbench.errors import FixbenchError, InternalError, without_credentials
 from fixbench.version import __version__
 
 COMMANDS = (
@@ -58,12 +58,7 @@ def main() -> None:
             _fail("The disk is full.\nFree some space (see `fixbench clean`), and run the same command again.", 3)
         _fail(f"{error.filename or 'A file'}: {error.strerror or error}.\nCheck the path and its permissions.", 2)
     except Exception as error:
-        import tempfile
-        import traceback
-
-        with tempfile.NamedTemporaryFile("w", prefix="fixbench-", suffix=".log", delete=False) as log:
-            log.write(without_credentials(traceback.format_exc()))
-        _fail(f"A fault in fixbench itself: {error!r}\nPlease report it, with {log.name}.", 3)
+        _fail(str(InternalError.logged(error)), InternalError.exit_code)
 
 
 def _interrupt(number: int, frame: object) -> None:

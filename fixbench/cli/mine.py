@@ -61,7 +61,8 @@ def command(
                 faults.append(history)
                 continue
             for found in history.scan.candidates:
-                print(history.origin.name, found.commit.id, found.commit.date[:10], printable(found.commit.subject))
+                day = found.commit.date[:10] or "undated"
+                print(history.origin.name, found.commit.id, day, printable(found.commit.subject))
             on_stderr().say(f"{len(history.scan.candidates):,} candidates among {history.scan.commits:,} commits")
         return exit_on_faults(faults)
 

@@ -1,6 +1,7 @@
 """What the history adds to a verified task: its statement, the methods that it changes, and warnings about both."""
 
 import threading
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -47,9 +48,13 @@ class Describer:
 
     def _changed_methods(self, task: Task) -> list[str]:
         with self._lock:
-            files = self._driller.diff(task.base_commit, task.fix_commit)
-            sources = [file for file in files if (file.new_path or file.old_path) in task.source_files]
-            return sorted({method.name for file in sources for method in file.changed_methods if method.name})
+            driller = self._driller
+            # No verdict or prompt depends on these names, so a commit that PyDriller cannot read is still a task.
+            with suppress(Exception):
+                files = driller.diff(task.base_commit, task.fix_commit)
+                sources = [file for file in files if (file.new_path or file.old_path) in task.source_files]
+                return sorted({method.name for file in sources for method in file.changed_methods if method.name})
+        return []
 
     def _commits_among(self, words: set[str]) -> set[str]:
         if not words:

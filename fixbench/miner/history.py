@@ -21,19 +21,25 @@ MAX_SOURCE_LINES = 800
 _FORMAT = ["-z", "--encoding=UTF-8", "--format=%H %T %ct %P%n%B"]
 _BATCH = 2000
 _DIFFERS = 2
+# `git commit` takes no later date, so one is the slip of an import script.
+_YEAR_2100 = datetime(2100, 1, 1, tzinfo=UTC).timestamp()
 
 
 @dataclass(frozen=True, slots=True)
 class Commit:
     id: str
     tree: str
-    time: int
+    time: int | None
+    """The committer's. None where it is missing, or outside 1970 to 2099."""
     parents: tuple[str, ...]
     message: str
 
     @property
     def date(self) -> str:
-        return datetime.fromtimestamp(self.time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return "" if self.time is None else datetime.fromtimestamp(self.time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    def may_be_after(self, moment: float) -> bool:
+        return self.time is None or self.time >= moment
 
     @property
     def subject(self) -> str:
@@ -85,7 +91,7 @@ def scan(mirror: Mirror, prefix: str, filters: Filters, test_paths: Sequence[str
         nonlocal count
         for commit in _log(mirror, "..".join(revisions)):
             parents[commit.id], trees[commit.id] = commit.parents, commit.tree
-            count += commit.time >= since
+            count += commit.may_be_after(since)
             if commit.parents and matches(commit.message):
                 if len(commit.parents) == 1:
                     yield commit
@@ -103,7 +109,7 @@ def scan(mirror: Mirror, prefix: str, filters: Filters, test_paths: Sequence[str
     if merges:
         place = {commit: index for index, commit in enumerate(parents)}
         both.sort(key=lambda pair: place[pair[0].id])
-    return Scan(count, _with_trees(mirror, [(c, language) for c, language in both if c.time >= since], trees))
+    return Scan(count, _with_trees(mirror, [(c, language) for c, language in both if c.may_be_after(since)], trees))
 
 
 def _fitting(mirror: Mirror, sides: "_Sides", commits: list[Commit]) -> list[tuple[Commit, str]]:
@@ -183,11 +189,21 @@ def _log(mirror: Mirror, *revisions: str) -> Iterator[Commit]:
         *records, rest = (rest + chunk).split(b"\0")
         for record in records:
             facts, _, message = record.decode(errors="replace").partition("\n")
-            commit, tree, time, *parents = facts.split()
-            yield Commit(commit, tree, int(time), tuple(parents), message)
+            commit, tree, time, parents = facts.split(" ", 3)
+            if not (time or message):
+                time, message = _as_stored(mirror, commit)
+            is_date = re.fullmatch(r"[0-9]{1,10}", time) and int(time) < _YEAR_2100
+            yield Commit(commit, tree, int(time) if is_date else None, tuple(parents.split()), message)
     complaint = running.proc.communicate()[1]
     if running.proc.returncode:
         raise GitError(complaint.decode(errors="replace"))
+
+
+def _as_stored(mirror: Mirror, commit: str) -> tuple[str, str]:
+    """A commit's time and message. `git log` loses both under a wrong `encoding` header such as UTF-16."""
+    headers, _, message = mirror.git("cat-file", "commit", commit).decode(errors="replace").partition("\n\n")
+    time = re.search(r"^committer .*> (\d+) ", headers, re.MULTILINE)
+    return time[1] if time else "", message
 
 
 def _landed_by(tip: str, parents: dict[str, tuple[str, ...]]) -> dict[str, str]:
@@ -233,7 +249,7 @@ def _line_counts(mirror: Mirror, commits: Sequence[Commit]) -> dict[str, list[st
 
 def _with_trees(mirror: Mirror, found: list[tuple[Commit, str]], trees: dict[str, str]) -> list[Candidate]:
     """`trees` has those of the commits that were listed. A parent may be outside the range."""
-    found.sort(key=lambda pair: -pair[0].time)
+    found.sort(key=lambda pair: -(pair[0].time or 0))
     bases = [(*commit.parents, commit.id)[0] for commit, _ in found]
     if unknown := [base for base in bases if base not in trees]:
         asked = "".join(f"{base}^{{tree}}\n" for base in unknown).encode()

@@ -1,12 +1,13 @@
 """Repositories -> a task set."""
 
-from collections.abc import Iterable, Iterator
+import errno
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
-from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, SetupError
+from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, InternalError, SetupError
 from fixbench.grading.bench import BenchOptions
 from fixbench.grading.workers import Needs, Workers, concurrently, open_workers
 from fixbench.languages.base import Scope
@@ -17,10 +18,11 @@ from fixbench.miner.origin import Origin, find_origin
 from fixbench.miner.verify import Job, verify
 from fixbench.progress import Progress
 from fixbench.settings import Settings, cache_folder
-from fixbench.tasks.files import claim
+from fixbench.tasks.files import claim, read_record
 from fixbench.tasks.git import GitError
 from fixbench.tasks.mirror import Mirror
-from fixbench.tasks.records import Funnel, Rejection, Task
+from fixbench.tasks.records import Funnel, Manifest, Rejection, Task
+from fixbench.tasks.sets import MANIFEST
 from fixbench.text import counted, last_words
 
 
@@ -50,13 +52,17 @@ class Mined:
 
 
 def histories(
-    repos: Iterable[tuple[str, str]], options: MineOptions, settings: Settings, progress: Progress
+    repos: Iterable[tuple[str, str]],
+    options: MineOptions,
+    settings: Settings,
+    progress: Progress,
+    mined_from: Mapping[str, str] = {},
 ) -> Iterator[History | FixbenchError]:
     """Each repository's candidates, or why it has none. A repository comes after its place in a list, if any."""
     seen = set()
     for where, repo in repos:
         try:
-            origin = find_origin(repo, options.name)
+            origin = find_origin(repo, options.name, mined_from)
             if (origin.name, origin.path) not in seen:
                 seen.add((origin.name, origin.path))
                 yield _history(origin, options.filters, settings, progress)
@@ -72,6 +78,11 @@ def _history(origin: Origin, filters: Filters, settings: Settings, progress: Pro
     except GitError as error:
         if "remote ref HEAD" in error.message:
             raise InputError(f"{origin.source} has no commit at HEAD.", "Commit, or check out a branch.") from None
+        if "mismatched algorithms" in error.message or "this repository's object format" in error.message:
+            raise InputError(
+                f"{origin.source} is a SHA-256 repository, and fixbench reads only SHA-1 ones.",
+                "Mine a copy: `git init COPY`, then `git fast-export --all | git -C COPY fast-import`.",
+            ) from None
         kind = InputError if origin.path and "No space left" not in error.message else InfrastructureError
         remedy = "Check the address, the network and your git login; `git ls-remote` must work on it."
         raise kind(f"Cannot fetch {origin.source}: {last_words(error.message, 3)}", remedy) from None
@@ -92,9 +103,10 @@ def mine(
 ) -> Mined:
     """One bad repository does not stop the others. Nothing is started or written until one has candidates."""
     mined = Mined()
+    mined_from = read_record(Manifest, output / MANIFEST).repo_paths if (output / MANIFEST).is_file() else {}
     with ExitStack() as stack:
         miner = None
-        for history in histories(repos, options, bench.settings, progress):
+        for history in histories(repos, options, bench.settings, progress, mined_from):
             if isinstance(history, FixbenchError):
                 mined.faults.append(history)
                 continue
@@ -148,17 +160,18 @@ class _Miner:
 
         def has_room(_: object = None) -> bool:
             # What a passing fault left undecided keeps its place, so that the next try ends as an unbroken one would.
-            taken = len(self.ledger.tasks(origin.name)) + sum(not isinstance(fault, FetchError) for fault in faults)
+            taken = len(self.ledger.tasks(origin.name)) + sum(map(_may_pass, faults))
             return self.options.max_per_repo is None or taken < self.options.max_per_repo
 
         def decide(candidate: Candidate) -> tuple[Candidate, Task | Rejection | FixbenchError]:
-            tag = last_release(history.mirror, candidate.commit)
-            job = Job(origin.name, origin.url, candidate, self.options.repeats, self.options.scope, tag)
             try:
-                verdict = self.workers.call(Needs(origin.name, (candidate.base_tree, candidate.fix_tree)), verify, job)
-            except (InfrastructureError, SetupError) as error:
+                return candidate, self._verdict(history, describer, candidate)
+            except FixbenchError as error:
                 return candidate, error
-            return candidate, describer.describe(verdict, candidate.commit) if isinstance(verdict, Task) else verdict
+            except Exception as error:
+                if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    raise
+                return candidate, InternalError.logged(error, f"{origin.name} {candidate.commit.id[:12]}: ")
 
         with self.progress.counting(origin.name, len(waiting)) as step:
             slots = self.workers.slots
@@ -176,3 +189,17 @@ class _Miner:
                 step(f"{candidate.commit.id[:12]} {outcome:<18} {candidate.commit.subject[:72]}")
         ids = {candidate.commit.id for candidate in candidates}
         return self.ledger.end(origin.name, history.scan.commits, ids, len(faults)), faults
+
+    def _verdict(self, history: History, describer: Describer, candidate: Candidate) -> Task | Rejection:
+        origin, commit = history.origin, candidate.commit
+        if not commit.date:
+            detail = "Its committer date is missing, or outside 1970 to 2099. The date chooses the dependencies."
+            return Rejection(repo=origin.name, commit=commit.id, reason="bad_date", detail=detail)
+        tag = last_release(history.mirror, commit)
+        job = Job(origin.name, origin.url, candidate, self.options.repeats, self.options.scope, tag)
+        verdict = self.workers.call(Needs(origin.name, (candidate.base_tree, candidate.fix_tree)), verify, job)
+        return describer.describe(verdict, commit) if isinstance(verdict, Task) else verdict
+
+
+def _may_pass(fault: FixbenchError) -> bool:
+    return isinstance(fault, InfrastructureError | SetupError) and not isinstance(fault, FetchError)

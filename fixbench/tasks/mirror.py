@@ -22,7 +22,10 @@ _KEPT_BYTES = 128 * 2**20
 # What a clone with a limit on file size most often lacks, and what no test reads.
 _ILLUSTRATION = re.compile(rb"docs?/.*\.(png|jpe?g|gif|mp4|webm|pdf)")
 # A partial clone would download what it lacks into itself, and the user's repository is only read.
-_NO_LAZY_FETCH = {"GIT_NO_LAZY_FETCH": "1"}
+# Its complaints are matched in English.
+_FETCH_ENV = {"GIT_NO_LAZY_FETCH": "1", "LANGUAGE": "en"}
+# The user's fetch.fsckObjects would refuse a history for one odd date. Nothing is checked out, and paths are checked on use.
+_FETCH_SETTINGS = ["-c", "protocol.ext.allow=never", "-c", "fetch.fsckObjects=false"]
 # Marks a mirror whose history lacks files, which the next fetch asks for again.
 _GAPS = "has-gaps"
 
@@ -67,10 +70,10 @@ class Mirror:
                 stale.unlink(missing_ok=True)
             if Path(source).is_dir():
                 self._seed(Path(source), prefix)
-            fetch = ["--git-dir=.", "-c", "protocol.ext.allow=never", "fetch", "--no-recurse-submodules", *options]
+            fetch = ["--git-dir=.", *_FETCH_SETTINGS, "fetch", "--no-recurse-submodules", *options]
             fetch += ["--refetch"] if gaps.exists() else []
             try:
-                git(self.path, *fetch, "--", source, f"+HEAD:{prefix}/HEAD", *specs, as_user=True, env=_NO_LAZY_FETCH)
+                git(self.path, *fetch, "--", source, f"+HEAD:{prefix}/HEAD", *specs, as_user=True, env=_FETCH_ENV)
                 gaps.unlink(missing_ok=True)
             except GitError as error:
                 if "corruption on the remote side" not in error.message or not Path(source).is_dir():
