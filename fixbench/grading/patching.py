@@ -5,7 +5,8 @@ import re
 
 from fixbench.languages import by_name
 from fixbench.languages.roles import role_of
-from fixbench.tasks.mirror import Mirror, PatchError
+from fixbench.tasks.applying import apply_patch
+from fixbench.tasks.mirror import MAX_TREE_BYTES, MAX_TREE_FILES, Mirror, PatchError, TreeError
 from fixbench.tasks.records import Task, is_inside
 from fixbench.tasks.tree import LINK, Tree, changed_paths, folders_of, link_target, overlay
 
@@ -18,7 +19,19 @@ def patched(mirror: Mirror, task: Task, patch: str) -> tuple[Tree, list[str]]:
     if len(patch) > MAX_PATCH_CHARS:
         raise PatchError(f"The patch is over the limit of {MAX_PATCH_CHARS >> 20} MB.")
     start = mirror.starting_tree(task)
-    return allowed(task, start, mirror.starting_tree(task, patch) if patch.strip() else start)
+    if not patch.strip():
+        return start, []
+    folders = {folder for path in start for folder in folders_of(path)}
+
+    def is_dropped(path: str) -> bool:
+        below = (name for name in start if name.startswith(f"{path}/")) if path in folders else ()
+        return _is_too_long(path) or any(is_protected(task, name) for name in (path, *below))
+
+    tree, left_out = apply_patch(start, patch, is_dropped)
+    if len(tree) > MAX_TREE_FILES or sum(len(file.data) for file in tree.values()) > MAX_TREE_BYTES:
+        raise TreeError(f"The patched tree is over the limit of 1 GB or {MAX_TREE_FILES:,} files.")
+    tree, dropped = allowed(task, start, tree)
+    return tree, sorted(left_out.union(dropped))
 
 
 def is_protected(task: Task, path: str) -> bool:
@@ -35,12 +48,17 @@ def allowed(task: Task, start: Tree, patched: Tree) -> tuple[Tree, list[str]]:
     return overlay(start, patched, set(changed) - dropped), sorted(dropped)
 
 
+def _is_too_long(path: str) -> bool:
+    name = os.fsencode(path)
+    return len(name) > _PATH_BYTES or max(map(len, name.split(b"/"))) > _NAME_BYTES
+
+
 def _is_unfit(path: str, tree: Tree) -> bool:
     """A name that git takes and no file system does, or a link that may lead out of the tree."""
     if path not in tree:
         return False
-    file, name = tree[path], os.fsencode(path)
-    if len(name) > _PATH_BYTES or max(map(len, name.split(b"/"))) > _NAME_BYTES:
+    file = tree[path]
+    if _is_too_long(path):
         return True
     if file.mode != LINK:
         return False

@@ -36,7 +36,7 @@ def apply(lab: Lab, task: Task, patch: str, reply: Reply, form: Form) -> Applied
         return Applied(patch, (), edit.leniencies, "no_edit", "The code in it is the same as the code in the files.")
     changed = diff(start, edited(tree, edit.changes))
     if not edit.changes.keys() <= tree.keys():
-        try:  # git has the last word on a new file's name.
+        try:  # A new file's name may be one that no tree can hold.
             lab.tree(task, changed)
         except (PatchError, TreeError) as error:
             return Applied(patch, (), edit.leniencies, "malformed", error.message)

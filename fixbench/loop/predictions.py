@@ -33,7 +33,7 @@ class Prediction(Record):
 
     @property
     def patch(self) -> str:
-        """Agents often strip a patch's end, with any blank lines of context. git then takes it for corrupt."""
+        """With the end that agents often strip, so that git takes the stored patch. Runs resume by its digest."""
         patch = self.model_patch or ""
         if "\nGIT binary patch\n" in patch.rpartition("diff --git ")[2]:
             return patch.rstrip("\n") + "\n\n"
@@ -41,12 +41,27 @@ class Prediction(Record):
         return patch + " \n" * missing_context(patch)
 
 
+class _Object(dict[str, Any]):
+    """A JSON object that remembers every pair. `json` alone keeps only the last value of a repeated key."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
 def read_predictions(path: Path) -> list[tuple[str, Prediction]]:
     """SWE-bench's three shapes: JSON Lines, a list, or an object keyed by id. Each comes after its place."""
-    found = [(where, validate(Prediction, row, where)) for where, row in _rows(path)]
+    found = [(where, _prediction(row, where)) for where, row in _rows(path)]
     if not found:
         raise InputError(f"{path} has no predictions.", 'Write one a line: {"instance_id": ..., "model_patch": ...}')
     return found
+
+
+def _prediction(row: Any, where: str) -> Prediction:
+    for key, value in row.pairs if isinstance(row, _Object) else []:
+        if key in Prediction.model_fields and value != row[key]:
+            raise InputError(f"{where}: {key} has two values.", "Give each patch a row of its own, under one id.")
+    return validate(Prediction, row, where)
 
 
 def _rows(path: Path) -> Iterator[tuple[str, Any]]:
@@ -54,15 +69,19 @@ def _rows(path: Path) -> Iterator[tuple[str, Any]]:
     if text.startswith(("diff ", "--- ", "From ")):
         raise InputError(f"{path} is a diff, which does not say what task it is for.", _WRAPPING)
     try:
-        whole = json.loads(text)
+        whole = json.loads(text, object_pairs_hook=_Object)
     except (ValueError, RecursionError) as error:
         if isinstance(error, json.JSONDecodeError) and text.partition("\n")[0].strip() in ("[", "{"):
             raise InputError(f"{path}, line {error.lineno}: not JSON ({error.msg}).", "Mend that line.") from None
-        yield from read_rows(path)
+        yield from read_rows(path, object_pairs_hook=_Object)
         return
-    if isinstance(whole, dict) and "instance_id" not in whole and "model_patch" not in whole:
-        for key, row in whole.items():
-            yield f"{path}, key {key}", {"instance_id": key} | (row if isinstance(row, dict) else {"model_patch": row})
+    if isinstance(whole, _Object) and "instance_id" not in whole and "model_patch" not in whole:
+        for key, row in whole.pairs:
+            fields = row.pairs if isinstance(row, _Object) else [("model_patch", row)]
+            yield (
+                f"{path}, key {key}",
+                _Object(fields if "instance_id" in dict(fields) else [("instance_id", key), *fields]),
+            )
     else:
         for number, row in enumerate(whole if isinstance(whole, list) else [whole], 1):
             yield f"{path}, item {number}", row

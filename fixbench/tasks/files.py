@@ -54,9 +54,9 @@ def read_text(path: Path) -> str:
     return text
 
 
-def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+def parse_json(text: str, path: Path, first_line: int = 1, **decoding: Any) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, **decoding)
     except json.JSONDecodeError as error:
         where = f"{path}, line {first_line + error.lineno - 1}"
         raise InputError(f"{where}: not JSON ({error.msg}, column {error.colno}).", _RESTORE) from None
@@ -64,7 +64,7 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         raise InputError(f"{path}, line {first_line}: JSON too deep or too large to read.", _RESTORE) from None
 
 
-def read_rows(path: Path, *, torn_end: bool = False) -> Iterator[tuple[str, Any]]:
+def read_rows(path: Path, *, torn_end: bool = False, **decoding: Any) -> Iterator[tuple[str, Any]]:
     """Each row of a JSON Lines file, after its place. With `torn_end`, a last row that a crash cut is passed over."""
     with _opened(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_CHARS + 1), ""), 1):
@@ -75,7 +75,7 @@ def read_rows(path: Path, *, torn_end: bool = False) -> Iterator[tuple[str, Any]
                 continue
             try:
                 _require_utf8(line, path, number)
-                yield where, parse_json(line.strip().removeprefix("\ufeff"), path, number)
+                yield where, parse_json(line.strip().removeprefix("\ufeff"), path, number, **decoding)
             except InputError:
                 if line.endswith("\n") or not torn_end:
                     raise

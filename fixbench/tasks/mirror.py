@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
@@ -11,9 +10,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fixbench.errors import FetchError, FixbenchError, InputError
+from fixbench.errors import FetchError, InputError
+from fixbench.tasks.applying import apply_patch
 from fixbench.tasks.git import GitError, git, make_bare, start
 from fixbench.tasks.records import Task, digest, is_inside
+from fixbench.tasks.sections import PatchError as PatchError
 from fixbench.tasks.tree import SUBMODULE, File, Tree
 
 MAX_TREE_BYTES = 2**30
@@ -28,10 +29,6 @@ _FETCH_ENV = {"GIT_NO_LAZY_FETCH": "1", "LANGUAGE": "en"}
 _FETCH_SETTINGS = ["-c", "protocol.ext.allow=never", "-c", "fetch.fsckObjects=false"]
 # Marks a mirror whose history lacks files, which the next fetch asks for again.
 _GAPS = "has-gaps"
-
-
-class PatchError(FixbenchError):
-    """A patch does not apply."""
 
 
 class TreeError(InputError):
@@ -127,34 +124,20 @@ class Mirror:
         self.git("index-pack", "--stdin", data=pack, env={"GIT_ALLOC_LIMIT": str(MAX_TREE_BYTES)})
 
     def tree(self, tree: str, *patches: str) -> Tree:
-        """A tree's files, after `patches` in turn. The mirror is left as it was."""
-        if not any(patches):
-            return self._read(tree, {})
-        with tempfile.TemporaryDirectory(prefix="fixbench-") as aside:
-            (Path(aside) / "info").mkdir()
-            (Path(aside) / "info/alternates").write_text(f"{self.path.absolute() / 'objects'}\n")
-            env = {"GIT_INDEX_FILE": f"{aside}/index", "GIT_OBJECT_DIRECTORY": aside}
-            env["GIT_ALLOC_LIMIT"] = "256m"  # A small binary patch can ask for gigabytes.
-            self.git("read-tree", tree, env=env)
-            for patch in filter(None, patches):
-                try:
-                    data = patch.encode(errors="surrogateescape")
-                    self.git("apply", "--cached", "--whitespace=nowarn", "-", data=data, env=env)
-                    tree = self.git("write-tree", "--missing-ok", env=env).decode().strip()
-                except (GitError, UnicodeEncodeError) as error:
-                    if any(words in str(error) for words in ("No space left", "unable to write", "quota exceeded")):
-                        raise
-                    raise PatchError(f"The patch does not apply: {error}") from None
-            return self._read(tree, env)
+        """A tree's files, after `patches` in turn."""
+        files = self._read(tree)
+        for patch in filter(None, patches):
+            files = apply_patch(files, patch)[0]
+        return files
 
     def starting_tree(self, task: Task, *patches: str) -> Tree:
         """The task's base and `setup_patch`, then `patches`."""
         return self.tree(task.base_tree, task.setup_patch, *patches)
 
-    def _read(self, tree: str, env: dict[str, str]) -> Tree:
+    def _read(self, tree: str) -> Tree:
         entries = []
         size = 0
-        for line in self.git("ls-tree", "-r", "-l", "-z", tree, env=env).split(b"\0")[:-1]:
+        for line in self.git("ls-tree", "-r", "-l", "-z", tree).split(b"\0")[:-1]:
             facts, _, path = line.partition(b"\t")
             mode, _, oid, length = facts.split()
             if length == b"BAD" and _ILLUSTRATION.fullmatch(path):
@@ -165,15 +148,15 @@ class Mirror:
             raise TreeError(f"A tree of {self.name} is over the limit of 1 GB or {MAX_TREE_FILES:,} files.")
         if outside := [path for path, _, _ in entries if not is_inside(path)]:
             raise TreeError(f"A tree of {self.name} holds the path {outside[0]!r}, which leaves it.")
-        blobs = self._load({oid for _, mode, oid in entries if mode != SUBMODULE}, env)
+        blobs = self._load({oid for _, mode, oid in entries if mode != SUBMODULE})
         return {path: File(oid if mode == SUBMODULE else blobs[oid], mode) for path, mode, oid in entries}
 
-    def _load(self, oids: set[bytes], env: dict[str, str]) -> dict[bytes, bytes]:
+    def _load(self, oids: set[bytes]) -> dict[bytes, bytes]:
         """Neighbouring trees share nearly all their blobs, so recent ones are kept."""
         with self._blobs_lock:
             found = {oid: self._blobs[oid] for oid in oids if oid in self._blobs}
         wanted = list(oids - found.keys())
-        stream = self.git("cat-file", "--batch", data=b"\n".join(wanted) + b"\n", env=env) if wanted else b""
+        stream = self.git("cat-file", "--batch", data=b"\n".join(wanted) + b"\n") if wanted else b""
         position = 0
         for oid in wanted:
             start = stream.index(b"\n", position) + 1

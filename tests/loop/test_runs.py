@@ -151,6 +151,20 @@ def test_a_stripped_patch_gets_its_end_back(ending):
         assert Prediction(instance_id="a", model_patch=sent).patch == patch
 
 
+@pytest.mark.parametrize("text", ['{"a": "1", "a": "2"}', '{"a": {"model_patch": "1"}, "a": "2"}'])
+def test_an_id_that_is_a_key_twice_gives_two_attempts(tmp_path, text):
+    (tmp_path / "p").write_text(text)
+    assert [(row.instance_id, row.patch) for _, row in read_predictions(tmp_path / "p")] == [("a", "1\n"), ("a", "2\n")]
+
+
+@pytest.mark.parametrize("shape", ["ROW", "ROW\nROW", "[ROW]", '{"a": ROW}'])
+@pytest.mark.parametrize("key", ["instance_id", "model_patch"])
+def test_a_field_with_two_values_is_refused(tmp_path, shape, key):
+    (tmp_path / "p").write_text(shape.replace("ROW", f'{{"instance_id": "a", "model_patch": "1", "{key}": "2"}}'))
+    with pytest.raises(InputError, match=f"{key} has two values"):
+        read_predictions(tmp_path / "p")
+
+
 def test_a_bare_diff_is_told_from_predictions(tmp_path):
     (tmp_path / "p").write_text("diff --git a/f b/f\n")
     with pytest.raises(InputError, match="is a diff"):
