@@ -2,11 +2,14 @@
 
 For each repository, every source file at HEAD is applied to itself as declarations, and the newest fixes are written
 as replies in each form and applied. Exits 1 if any of them comes out wrong.
+
+With no repository, it times replies of many shapes at two sizes, and exits 1 if time grows much faster than size.
 """
 
 import argparse
 import re
 import sys
+import time
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -95,11 +98,77 @@ def row(name: str, counts: Counter[str]) -> str:
     return "| " + " | ".join(map(str, [name, counts["files"], counts["fixes"], counts["wrong"], plain, *sizes])) + " |"
 
 
+PY, GO = "def f{i}(a):\n    return a + {i}\n\n", "func f{i}() int {{\n\treturn {i}\n}}\n\n"
+METHOD, PAIR = "    def m{i}(self):\n        return {i}\n", "<<<<<<< SEARCH\n{}\n=======\n{}\n>>>>>>> REPLACE\n"
+LINE_PAIR = PAIR.format("    return a + {i}", "    a += 1\n    return a - {i}")
+NEXT = "```\n```\n# file: a.py\n"
+# The form, the path, and then the file and the reply, each as a heading and what is repeated below it.
+SHAPES: dict[str, tuple[Form, str, str, str, str, str]] = {
+    "Python, new functions": ("declaration", "a.py", "", PY, "", PY.replace("f{i}", "g{i}")),
+    "Python, a chain of calls": ("declaration", "a.py", "X = g0()\n", "", "", "def g{i}():\n    return g{j}()\n"),
+    "Python, values that need the next": ("declaration", "a.py", "X = 1\n", "", "", "v{i} = v{j}\n"),
+    "Python, values that call a chain": (
+        "declaration", "a.py", "", "def g{i}():\n    return g{j}()\n", "", "v{i} = g{i}()\n",
+    ),
+    "Python, replaced functions": ("declaration", "a.py", "", PY, "", PY.replace("+", "-")),
+    "Python, statements": ("declaration", "a.py", "", "add(a{i}, 1)\n", "", "add(a{i}, 2)\nadd(b{i})\n"),
+    "Python, new methods": ("declaration", "a.py", "class A:\n    x = 1\n", "", "class A:\n", METHOD),
+    "Python, methods and attributes": (
+        "declaration", "a.py", "class A:\n    x = 1\n", "", "class A:\n", METHOD + "    v{i} = 1\n",
+    ),
+    "Python, bare methods": ("declaration", "a.py", "class A:\n", METHOD, "", METHOD + METHOD.replace(" m", " n")),
+    "Python, classes": ("declaration", "a.py", "", "class A{i}:\n    x = 1\n", "", "class A{i}:\n" + METHOD),
+    "Python, a new class in many blocks": ("declaration", "a.py", "x = 1\n", "", "", "class A:\n" + METHOD + NEXT),
+    "Python, imports": ("declaration", "a.py", "", "from a import b{i}\n", "", "from c import b{i}\nimport d{i}\n"),
+    "Python, deletions": ("declaration", "a.py", "", PY, "", "# delete: f{i}\n# delete: g{i}\n"),
+    "Python, deleted imports": ("declaration", "a.py", "", "import a{i}\n", "", "# delete: import a{i}\n"),
+    "Python, blocks": ("declaration", "a.py", "", PY, "", "import a{i}\nv{i} = 1\n" + NEXT),
+    "Python, untagged blocks": ("declaration", "a.py", "", PY, "", PY.replace("+", "-") + "```\n```python\n"),
+    "Go, new functions": ("declaration", "a.go", "package a\n", GO, "", GO.replace("f{i}", "g{i}")),
+    "Go, replaced methods": (
+        "declaration", "a.go", "package a\n", "func (T) m{i}() {{}}\n", "", "func (T) m{i}() {{ f() }}\n",
+    ),
+    "Go, groups": ("declaration", "a.go", "", "var (\n\ta{i} = 1\n)\n", "", "var (\n\ta{i} = 2\n\tb{i} = 2\n)\n"),
+    "Go, bare specs": ("declaration", "a.go", "", "const a{i} = 1\n", "", "\ta{i} = 2\n"),
+    "Go, imports": ("declaration", "a.go", "package a\n", 'import "a/b{i}"\n', "", 'import "c/b{i}"\n'),
+    "Go, deletions": ("declaration", "a.go", "package a\n", GO, "", "// delete: f{i}\n// delete: T.g{i}\n"),
+    "new Go files": ("declaration", "a.go", "package a\n", "", "var a = 1\n", "// file: n{i}.go (new)\nvar b = 1\n"),
+    "a whole file": ("whole-file", "a.py", "", PY, "", PY.replace("+", "-")),
+    "pairs": ("search-replace", "a.py", "", PY, "", LINE_PAIR),
+    "pairs in blocks": ("search-replace", "a.py", "", PY, "", LINE_PAIR + NEXT),
+    "hunks": ("diff", "a.py", "", PY, "", "@@ -1 +1 @@\n def f{i}(a):\n-    return a + {i}\n+    return {i}\n"),
+}  # fmt: skip
+
+
+def seconds(shape: tuple[Form, str, str, str, str, str], count: int) -> float:
+    form, path, *parts = shape
+    text, code = (
+        top + "".join(each.format(i=i, j=i + 1) for i in range(count)) for top, each in (parts[:2], parts[2:])
+    )
+    start = time.process_time()
+    apply_reply(f"```\n# file: {path}\n{code.removesuffix(NEXT)}```\n", form, {path: text.encode()}, [path])
+    return time.process_time() - start
+
+
+def growth(size: int) -> float:
+    """The greatest ratio of the time for ten times the size to the time for the size."""
+    print(f"| reply | {size} | {size * 10} | ratio |\n|---|---|---|---|")
+    ratios = []
+    for name, shape in SHAPES.items():
+        small, large = seconds(shape, size), seconds(shape, size * 10)
+        ratios.append(large / small)
+        print(f"| {name} | {small:.2f} s | {large:.2f} s | {large / small:.0f} |", flush=True)
+    return max(ratios)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("repositories", nargs="+", type=Path)
+    parser.add_argument("repositories", nargs="*", type=Path)
     parser.add_argument("--commits", type=int, default=100, help="fixes for each repository, newest first")
+    parser.add_argument("--size", type=int, default=500, help="items in the smaller reply that is timed")
     arguments = parser.parse_args()
+    if not arguments.repositories:
+        sys.exit(growth(arguments.size) > 25)
     print(
         "| repository | files | fixes | wrong | no escape | declaration | search-replace | diff |\n" + "|---" * 8 + "|"
     )

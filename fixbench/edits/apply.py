@@ -2,11 +2,15 @@
 
 import posixpath
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from fixbench.edits.declarations import with_declarations
 from fixbench.edits.diff import with_diff
-from fixbench.edits.encoding import display, encoded
+from fixbench.edits.elision import is_elision
+from fixbench.edits.encoding import display, encoded, lines_of
 from fixbench.edits.fragment import deletes_file
+from fixbench.edits.markers import refuse_markers
+from fixbench.edits.matching import Lines
 from fixbench.edits.records import Block, Edit, Form, Leniencies, Refused
 from fixbench.edits.reply import blocks, read_blocks
 from fixbench.edits.routing import Routed, routed
@@ -55,7 +59,7 @@ def _is_unseen_test(path: str, shown: Sequence[str]) -> bool:
 def _edited(
     path: str, parts: list[Routed], form: Form, files: Mapping[str, bytes], leniencies: Leniencies
 ) -> str | None:
-    text = display(path, files[path]) if path in files else None
+    text = old = display(path, files[path]) if path in files else None
     # A block that gives or deletes the whole file makes those before it pointless.
     resets = [index for index, part in enumerate(parts) if part.block.mode or deletes_file(part.block.text)]
     if resets or (text is None and form in ("declaration", "whole-file")):
@@ -77,7 +81,8 @@ def _edited(
         if form in ("declaration", "whole-file") and any(part.optional for part in parts):
             leniencies.add("ignored_block")
             parts = [part for part in parts if not part.optional]
-    return _with_parts(path, text, parts, form, leniencies) if parts else text
+    text = _with_parts(path, text, parts, form, leniencies) if parts else text
+    return text and _checked(path, old or "", text, leniencies)
 
 
 def _would_destroy(path: str, text: str, block: Block) -> bool:
@@ -89,9 +94,7 @@ def _would_destroy(path: str, text: str, block: Block) -> bool:
 
 def _with_parts(path: str, text: str | None, parts: list[Routed], form: Form, leniencies: Leniencies) -> str:
     if form in ("search-replace", "diff"):
-        for part in parts:
-            text = (with_diff if form == "diff" else with_replacements)(text, part.block.text, leniencies)
-        return text or ""
+        return _with_lines(path, text, parts, form, leniencies)
     syntax, text = syntax_for(path), text or ""
     if form == "declaration" and syntax:
         return with_declarations(text, [(part.block.text, part.optional) for part in parts], syntax, leniencies)
@@ -101,12 +104,43 @@ def _with_parts(path: str, text: str | None, parts: list[Routed], form: Form, le
     if not complete:
         replaced(text, parts[-1].block.text)  # an elision is the more useful thing to hear of
         raise Refused(f"This is only a part of the file. Send all of it, tagged `file: {path} (whole)`.")
+    held = {line.strip() for whole in (text, complete[-1].block.text) for line in lines_of(whole)}
+    later = [part.block.text for part in parts[parts.index(complete[-1]) + 1 :] if not part.optional]
+    if any(line.strip() not in held and not is_elision(line) for code in later for line in lines_of(code.strip())):
+        raise Refused("A later block changes only a part of the file. Send the file once, with all its changes.")
     if len(parts) > 1:
         leniencies.add("repeated_file" if len(complete) > 1 else "ignored_block")
     if form == "declaration":
         leniencies.add("tag_variant")
     edits = [part for part in complete if not part.optional] or [part for part in complete if part.block.text != text]
     return replaced(text, (edits or complete)[-1].block.text)
+
+
+def _with_lines(path: str, text: str | None, parts: list[Routed], form: Form, leniencies: Leniencies) -> str:
+    def edited(*, keep_indent: bool) -> Lines:
+        file = Lines(text, keep_indent=keep_indent)
+        for part in parts:
+            (with_diff if form == "diff" else with_replacements)(file, part.block.text, leniencies)
+        return file
+
+    file, syntax = edited(keep_indent=False), syntax_for(path)
+    # To change a line's indent may be the very fix, so it counts as a slip only if the file cannot be read with it.
+    if file.doubtful and syntax and not syntax.is_well_indented(file.text):
+        with suppress(Refused):
+            if syntax.is_well_indented(other := edited(keep_indent=True).text):
+                leniencies.add("whitespace_mismatch")
+                return other
+    return file.text
+
+
+def _checked(path: str, old: str, new: str, leniencies: Leniencies) -> str:
+    if not (syntax := syntax_for(path)):
+        return new
+    refuse_markers(old, new, syntax)
+    if new.startswith((" ", "\t")) and not syntax.is_well_indented(new) and syntax.is_well_indented(new.lstrip(" \t")):
+        leniencies.add("whitespace_mismatch")
+        return new.lstrip(" \t")
+    return new
 
 
 def _created(path: str, block: str, files: Mapping[str, bytes], leniencies: Leniencies, *, marked: bool) -> str:

@@ -6,35 +6,38 @@ from dataclasses import replace
 
 from fixbench.edits.elision import is_quotation
 from fixbench.edits.fragment import Fragment, read_fragment
-from fixbench.edits.merge import merged, qualified_names
+from fixbench.edits.merge import merged
+from fixbench.edits.original import Original, Surroundings
 from fixbench.edits.records import Leniencies, Refused
 from fixbench.edits.splice import Unanchored, spliced
-from fixbench.languages.syntax import Declaration, Syntax, Unreadable, walk
+from fixbench.languages.syntax import Declaration, Syntax, Unreadable
 
 _DEFINITIONS = ("function", "class")
+_MOST_SPLICES = 50
+"""Each one has the whole file read again."""
 _EXAMPLE = re.compile(r"main$|Test|Example|Benchmark|test_")
 
 
 def with_declarations(text: str, blocks: Sequence[tuple[str, bool]], syntax: Syntax, leniencies: Leniencies) -> str:
     """Apply each block's code. A block marked optional is passed over if it turns out to be only an illustration."""
     try:
-        existing = syntax.parse(text)
+        original = Original(text, syntax, syntax.parse(text))
     except Unreadable as error:
         raise Refused(f"The file cannot be divided into declarations: {error}. Send it `(whole)`.") from None
     edits = [(code, optional) for code, optional in blocks if not optional or not is_quotation(code, text)]
     if edits and len(edits) < len(blocks):
         leniencies.add("ignored_block")
         blocks = edits
-    fragments = [(read_fragment(code, text, syntax, leniencies), optional) for code, optional in blocks]
-    everything = [d for fragment, _ in fragments for d in fragment.declarations]
+    fragments = [(read_fragment(code, original, leniencies), optional) for code, optional in blocks]
+    around = Surroundings(original, [d for fragment, _ in fragments for d in fragment.declarations])
     whole: list[Fragment] = []
     early: list[tuple[str, str, bool]] = []
     late: list[tuple[str, str, bool]] = []
     for fragment, optional in fragments:
-        if optional and len(fragments) > 1 and _is_example(fragment, existing, everything):
+        if optional and len(fragments) > 1 and _is_example(fragment, around):
             leniencies.add("ignored_block")
             continue
-        fragment, loose = _divided(fragment, existing, everything, syntax)
+        fragment, loose = _divided(fragment, around, syntax)
         if loose:
             problem = f"A block cannot be read: {fragment.unreadable}." if fragment.unreadable else _LOOSE
             (late if whole and not optional else early).append((loose, problem, optional))
@@ -42,11 +45,13 @@ def with_declarations(text: str, blocks: Sequence[tuple[str, bool]], syntax: Syn
             whole.append(fragment)
     if not whole and not early:
         raise Refused("Your reply has no declaration in it. Send each one that changes, in full.", "no_edit")
+    if len(early) + len(late) > _MOST_SPLICES:
+        raise Refused(f"More than {_MOST_SPLICES} blocks hold code outside any declaration. Send whole declarations.")
     try:
         result = _with_splices(text, early, syntax, leniencies, needed=not whole)
         result = _with_fragments(result, whole, syntax, leniencies)
         result = _with_splices(result, late, syntax, leniencies, needed=False)
-        syntax.parse(result)
+        syntax.check(result)
     except Unreadable as error:
         raise Refused(f"With your edit the file could not be read: {error}. Send whole declarations.") from None
     return result
@@ -70,6 +75,10 @@ def _with_splices(
                 result = spliced(result, statements, syntax, problem)
                 leniencies.add("spliced_statements")
         except Unanchored as refusal:
+            if (needed or not optional) and (whole := syntax.enclosed(statements, result)):
+                result = merged(result, syntax.parse(whole), set(), syntax, leniencies)
+                leniencies.add("inferred_scope")
+                continue
             if not optional or _begins_a_definition(statements):
                 raise
             failure = refusal
@@ -90,40 +99,36 @@ def _with_fragments(text: str, fragments: Sequence[Fragment], syntax: Syntax, le
     sent = [d for fragment in fragments for d in fragment.declarations]
     if any(d.kind == "package" and d.names not in package for d in sent):
         leniencies.add("package_clause")
-    for fragment in fragments:
-        for name in fragment.deleted_imports:
-            text, before = syntax.without_import(text, name), text
-            if text == before:
-                leniencies.add("absent_delete")
-    for fragment in fragments:
-        text = syntax.with_imports(text, fragment.text)
+    if unwanted := [name for fragment in fragments for name in fragment.deleted_imports]:
+        text, absent = syntax.without_imports(text, unwanted)
+        if absent:
+            leniencies.add("absent_delete")
+    text = syntax.with_imports(text, [fragment.text for fragment in fragments])
     deleted = {name for fragment in fragments for name in fragment.deleted}
     return merged(text, sent, deleted, syntax, leniencies)
 
 
-def _is_example(fragment: Fragment, existing: Sequence[Declaration], everything: Sequence[Declaration]) -> bool:
+def _is_example(fragment: Fragment, around: Surroundings) -> bool:
     """Whether an untagged block shows how to use or test the fix."""
-    packages = {d.names for d in (*existing, *fragment.declarations) if d.kind == "package"}
+    packages = around.original.packages | {d.names for d in fragment.declarations if d.kind == "package"}
     own = [d for d in fragment.declarations if d.kind not in ("package", "import", "filler", "loose")]
     names = {name for d in own for name in d.names}
-    if not own or names & set(qualified_names(existing)):
+    if not own or names & around.original.qualified_names:
         return False
     if len(packages) > 1 or any(d.kind in _DEFINITIONS and _EXAMPLE.match(d.names[0]) for d in own):
         return True
-    others = {word for d in everything if d.source != fragment.text for word in re.findall(r"\w+", d.code)}
+    others = {name for d in own for name in d.binds if around.words[name] > 1}
     return any(d.kind == "statement" for d in own) and not any(d.kind in _DEFINITIONS or d.binds & others for d in own)
 
 
-def _divided(
-    fragment: Fragment, existing: Sequence[Declaration], everything: Sequence[Declaration], syntax: Syntax
-) -> tuple[Fragment, str]:
+def _divided(fragment: Fragment, around: Surroundings, syntax: Syntax) -> tuple[Fragment, str]:
     """The fragment's declarations, and its loose statements."""
     if fragment.unreadable:
         return fragment, fragment.text
     sent = [
         d for d in fragment.declarations if d.kind not in ("package", "filler") and (d.kind != "import" or d.indent)
     ]
-    if not _is_loose(sent, existing, everything, syntax):
+    if not _is_loose(sent, around):
         return fragment, ""
     # Definitions at the margin may stand above or below the statements.
     inner = [d for d in sent if d.kind not in (*_DEFINITIONS, "type") or d.indent]
@@ -134,25 +139,19 @@ def _divided(
     return replace(fragment, text=rest, declarations=syntax.parse(rest)), fragment.text[start:end]
 
 
-def _is_loose(
-    sent: Sequence[Declaration], existing: Sequence[Declaration], everything: Sequence[Declaration], syntax: Syntax
-) -> bool:
-    known = {d.code for d in existing}
-    new = [d for d in sent if d.code not in known]
+def _is_loose(sent: Sequence[Declaration], around: Surroundings) -> bool:
+    new = [d for d in sent if d.code not in around.original.codes]
     if any(d.kind == "loose" for d in new):
         return True
     if not new or any(d.kind in _DEFINITIONS for d in sent):
         return False
-    names = {name for d in walk(existing) if d.kind != "package" for name in d.names}
     if any(d.kind == "statement" and d.indent for d in new):
         return True
-    if any(names & set(d.names) for d in sent):
+    if any(around.original.names & set(d.names) for d in sent):
         return False
-    resent = {d.names for d in walk(everything) if d.kind == "function"}
-    bodies = [d.code for d in walk(existing) if d.kind == "function" and d.names not in resent]
-    local = {name for body in bodies for name in syntax.locals(body)}
-    local -= {name for d in (*existing, *everything) if d.source != sent[0].source for name in d.binds}
+    own = {name for d in sent for name in d.binds}
+    used = {name for d in new for name in (*d.names, *d.needs)}
+    local = {name for name in used & around.locals if around.binders[name] <= (name in own)}
     if all(d.kind != "statement" and local >= set(d.names) for d in new) or any(d.needs & local for d in new):
         return True
-    first = new[0].code.partition("\n")[0].strip()
-    return new[0].kind == "statement" and any(first in map(str.strip, body.split("\n")) for body in bodies)
+    return new[0].kind == "statement" and new[0].code.partition("\n")[0].strip() in around.body_lines

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
+from functools import lru_cache
 from itertools import groupby
 
 from fixbench.edits.encoding import lines_of
@@ -39,7 +40,7 @@ def refuse_elision(old: str, new: str, what: str) -> None:
     before, after = (
         [line.strip() for line in lines_of(_DOCSTRING.sub('""', text)) if line.strip()] for text in (old, new)
     )
-    suspects = [line for line in Counter(after) - Counter(before) if is_elision(line)]
+    suspects = {line for line in Counter(after) - Counter(before) if is_elision(line)}
     if not suspects:
         return
     opcodes = SequenceMatcher(None, before, after, autojunk=len(before) > 5000).get_opcodes()
@@ -55,14 +56,20 @@ def refuse_elision(old: str, new: str, what: str) -> None:
 
 def is_quotation(block: str, text: str) -> bool:
     """Whether a block only repeats the file, perhaps with gaps and remarks."""
+    runs = [_plain(run) for gap, run in groupby(lines_of(block), is_elision) if not gap]
+    whole, lines = _quotable(text)
+    return "delete:" not in block and all(lines.issuperset(run.split("\n")) and run in whole for run in runs)
 
-    def plain(lines: Iterable[str]) -> str:
-        code = (re.split(r"(?:^|\s)(?://|# )", line, maxsplit=1)[0].strip() for line in lines)
-        return "".join(f"\n{line}" for line in code if line) + "\n"
 
-    runs = [plain(run) for gap, run in groupby(lines_of(block), is_elision) if not gap]
-    whole = plain(lines_of(text))
-    return "delete:" not in block and all(run in whole for run in runs)
+@lru_cache(maxsize=1)
+def _quotable(text: str) -> tuple[str, frozenset[str]]:
+    whole = _plain(lines_of(text))
+    return whole, frozenset(whole.split("\n"))
+
+
+def _plain(lines: Iterable[str]) -> str:
+    code = (re.split(r"(?:^|\s)(?://|# )", line, maxsplit=1)[0].strip() for line in lines)
+    return "".join(f"\n{line}" for line in code if line) + "\n"
 
 
 def _displaces(marker: str, lost: list[str], code: list[str]) -> bool:

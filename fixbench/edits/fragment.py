@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from fixbench.edits.elision import is_elision
 from fixbench.edits.encoding import joined, lines_of, margin
+from fixbench.edits.matching import realigned
+from fixbench.edits.original import Original, opening
 from fixbench.edits.records import Leniencies
 from fixbench.languages.syntax import Declaration, Syntax, Unreadable
 
@@ -30,14 +32,17 @@ def deletes_file(text: str) -> bool:
     return bool(re.fullmatch(r"(?://|#|--)? ?delete: ?file", text.strip(), re.I))
 
 
-def read_fragment(text: str, original: str, syntax: Syntax, leniencies: Leniencies) -> Fragment:
-    if "\ndelete: " not in original:
+def read_fragment(text: str, original: Original, leniencies: Leniencies) -> Fragment:
+    syntax, known = original.syntax, original.lines
+    if _BARE_DELETE.search(text) and "\ndelete: " not in original.text:
         text = _BARE_DELETE.sub(f"{syntax.comment} ", text)
+    if (moved := _realigned(text, original)) != text:
+        leniencies.add("whitespace_mismatch")
+        text = moved
     try:
         declarations = syntax.parse(text)
     except Unreadable as error:
         return Fragment(text, unreadable=str(error))
-    known = set(lines_of(original))
     kept, deleted, imports, offset = [], set(), [], 0
     for line in lines_of(text):
         directive, elision = _DELETE.fullmatch(line), is_elision(line) and line.lstrip().startswith(("/", "#"))
@@ -57,6 +62,44 @@ def read_fragment(text: str, original: str, syntax: Syntax, leniencies: Lenienci
         return Fragment(joined(kept), syntax.parse(joined(kept)), frozenset(deleted), tuple(imports))
     except Unreadable as error:
         return Fragment(text, unreadable=str(error))
+
+
+def _realigned(text: str, original: Original) -> str:
+    """The block, with its first line put back among the others if it has lost or doubled its indent."""
+    code = [line for line in lines_of(text) if line.strip()]
+    if len(code) < 2 or _DELETE.fullmatch(code[0]) or code[0].startswith(("import ", "from ")):
+        return text
+    second, sent, syntax = margin(code[1]), margin(code[0]), original.syntax
+    for indent in dict.fromkeys([second, second.removesuffix("\t"), second.removesuffix("    ")]):
+        lines = realigned(lines_of(text), indent)
+        if indent == sent or (moved := joined(lines)) == text:
+            continue
+        had, has = (opening(line) in original.openings for line in (code[0], indent + code[0].lstrip()))
+        if not syntax.define_before_use:
+            # Where indentation means nothing, the line that closes the first one shows what was meant.
+            fits = indent == second or margin(code[-1]) == indent
+        elif _stands_alone(text, syntax):
+            fits = has and not had and _stands_alone(moved, syntax)
+        else:
+            defines = _begins_definition(code[0])
+            fits = (has or defines or bool(sent) or not _begins_definition(code[1])) and _stands_alone(moved, syntax)
+            fits = fits and not (had and not has and not defines and not sent)
+        if fits:
+            return moved
+    return text
+
+
+def _begins_definition(line: str) -> bool:
+    return line.lstrip().startswith(("def ", "async ", "class ", "@"))
+
+
+def _stands_alone(text: str, syntax: Syntax) -> bool:
+    first = next((line for line in lines_of(text) if line.strip() and not line.lstrip().startswith(syntax.comment)), "")
+    indent = margin(first)
+    code = (line for line in lines_of(syntax.bare(text)) if line.strip() not in ("", '""'))
+    return all(line.startswith(indent) for line in code) and syntax.is_well_indented(
+        f"async def f():\n{text}" if indent else text
+    )
 
 
 def _names(target: str) -> list[str]:

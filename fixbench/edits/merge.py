@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from fixbench.edits.elision import refuse_elision
-from fixbench.edits.outline import Node, outline
-from fixbench.edits.placement import gaps, position, reorder_fields
+from fixbench.edits.outline import Names, Node, outline
+from fixbench.edits.placement import LoadOrder, gaps, reorder_fields, wanted
 from fixbench.edits.records import Leniencies, Refused
 from fixbench.edits.scopes import by_scope
 from fixbench.languages.syntax import Declaration, Syntax, walk
@@ -60,23 +60,27 @@ class _Merger:
 
     def delete(self, root: Node, redeclared: set[str]) -> None:
         """What is both deleted and declared is left for `merge`, which replaces it outright."""
+        called: dict[str, list[Node]] = {}
+        for node in root.descendants() if self.deleted else []:
+            for name in self._called(node):
+                called.setdefault(name, []).append(node)
         for name in sorted(self.deleted - redeclared):
-            nodes = [node for node in root.descendants() if self._is_called(node, name)]
+            nodes = [node for node in called.get(name, []) if node.is_present]
             if name in self.declared:  # by a statement, perhaps one that now holds what stood alone
                 for node in nodes:
                     if node.scope is root and node.declaration.kind != "statement":
                         node.remove()
                 continue
             if not nodes:
-                self._refuse_deleting_a_field(root, name)
+                self._refuse_deleting_a_field(called.get(name.rpartition(".")[0], []), name)
                 self.leniencies.add("absent_delete")
             for node in nodes:
                 self._remove(node, name)
 
-    def _is_called(self, node: Node, name: str) -> bool:
+    def _called(self, node: Node) -> set[str]:
         names = {node.scope.prefix + own for own in node.declaration.names}
         plain = node.declaration.kind not in ("group", "package")
-        return plain and (name in names or name in map(base_name, names - self.declared))
+        return names | set(map(base_name, names - self.declared)) if plain else set()
 
     def _remove(self, node: Node, name: str) -> None:
         old, scope = node.declaration, node.scope
@@ -94,10 +98,10 @@ class _Merger:
         else:
             node.remove()
 
-    def _refuse_deleting_a_field(self, root: Node, name: str) -> None:
+    def _refuse_deleting_a_field(self, owners: list[Node], name: str) -> None:
         owner, _, member = name.rpartition(".")
-        for node in root.entries():
-            listed = owner in node.declaration.names and node.declaration.kind == "type" and owner not in self.declared
+        for node in owners:
+            listed = node.is_present and node.declaration.kind == "type" and owner not in self.declared
             if listed and re.search(rf"^\s+{re.escape(member)}\b", node.declaration.code, re.M):
                 raise Refused(f"`{name}` is part of `{owner}`. Send that type without it:\n\n{node.declaration.code}")
 
@@ -107,12 +111,16 @@ class _Merger:
         for new in sent:
             sets.setdefault(new.names or (new.code.strip(),), []).append(new)
         placed: dict[int, Node] = {}
+        names = Names(scope)
         for copies in sets.values():
-            placed |= self._replace(scope, copies)
+            replaced = self._replace(scope, self._matches(names, copies[0]), copies)
+            names.update(replaced.values())
+            placed |= replaced
+        order = LoadOrder(scope) if self.syntax.define_before_use and len(placed) < len(sent) else None
         after, following = None, [placed[id(new)] for new in reversed(sent) if id(new) in placed]
         for new in sent:
             before = following[-1] if following else None
-            after = following.pop() if id(new) in placed else self._add(scope, new, after, before)
+            after = following.pop() if id(new) in placed else self._add(scope, new, after, before, order)
 
     def _opened(self, scope: Node, sent: Sequence[Declaration]) -> Iterator[Declaration]:
         """A group that restates any known name stands for its members."""
@@ -138,38 +146,41 @@ class _Merger:
         for node in scope.entries():
             counts[node.declaration.names] = counts.get(node.declaration.names, 0) + 1
         kept: list[Declaration] = []
+        copies: dict[int, list[Declaration]] = {}
         by_name: dict[str, list[Declaration]] = {}
         for new in reversed(sent):
             later = next((by_name[name] for name in new.names if name in by_name), [])
             if later and not self._joins(new, later, counts.get(new.names, 0)):
                 if new.kind == later[0].kind == "class":
-                    index = next(index for index, other in enumerate(kept) if other is later[0])
-                    kept[index] = later[0] = self._both(new, later[0], known=new.names in counts)
+                    copies.setdefault(id(later[0]), [later[0]]).append(new)
                 else:
                     self.leniencies.add("repeated_declaration")
                 continue
             kept.append(new)
             for name in new.names:
                 by_name.setdefault(name, []).append(new)
-        return kept[::-1]
+        return [
+            self._sum(copies[id(new)][::-1], known=new.names in counts) if id(new) in copies else new
+            for new in kept[::-1]
+        ]
 
     def _joins(self, new: Declaration, later: list[Declaration], in_file: int) -> bool:
         if new.source != later[0].source:
             return len(later) < in_file and all(new.code != other.code for other in later)
         return in_file > 1 or new.repeats or any(other.repeats or other.names != new.names for other in later)
 
-    def _both(self, first: Declaration, last: Declaration, *, known: bool) -> Declaration:
+    def _sum(self, copies: list[Declaration], *, known: bool) -> Declaration:
+        members = tuple(member for copy in copies for member in copy.members)
         if known:
-            plain = last.source[last.code_start : last.body].strip() == f"class {last.names[0]}:"
-            return replace(first if plain else last, members=first.members + last.members)
+            stated = [c for c in copies if c.source[c.code_start : c.body].strip() != f"class {c.names[0]}:"]
+            return replace(stated[-1] if stated else copies[0], members=members)
         self.leniencies.add("repeated_declaration")
-        if {member.names for member in first.members} <= {member.names for member in last.members}:
-            return last
-        return self.syntax.parse(merged(f"{first.text}\n", [last], set(), self.syntax, self.leniencies))[0]
+        if {member.names for member in members} <= {member.names for member in copies[-1].members}:
+            return copies[-1]
+        return self.syntax.parse(merged(f"{copies[0].text}\n", copies[1:], set(), self.syntax, self.leniencies))[0]
 
-    def _replace(self, scope: Node, copies: list[Declaration]) -> dict[int, Node]:
+    def _replace(self, scope: Node, olds: list[Node], copies: list[Declaration]) -> dict[int, Node]:
         """Put each copy in the place of what it replaces. Those that replace nothing are left out of the result."""
-        olds = self._matches(scope, copies[0])
         if not olds:
             return {}
         if olds[0].declaration.names != copies[0].names or copies[0].kind == "group":
@@ -182,28 +193,21 @@ class _Merger:
                 old.remove()
         return {id(new): self._put(old, new) for old, new in pairs}
 
-    def _matches(self, scope: Node, new: Declaration) -> list[Node]:
-        entries = list(scope.entries())
+    def _matches(self, names: Names, new: Declaration) -> list[Node]:
+        scope, found = names.scope, names.declaring(new.names)
         if not new.names:
-            return [node for node in entries if node.declaration.code.split() == new.code.split()][:1]
+            return [node for node in scope.entries() if node.declaration.code.split() == new.code.split()][:1]
         if new.kind == "group":
-            names = set(new.names)
-            groups = [node for node in scope.members if node.declaration.kind == "group"]
-            whole = [
-                node
-                for node in groups
-                if names & set(node.declaration.names)
-                and (node.declaration.positional or names >= set(node.declaration.names))
-            ]
-            return whole + [node for node in entries if names & set(node.declaration.names) and node.scope not in whole]
-        if same := [node for node in entries if node.declaration.names == new.names]:
+            groups = dict.fromkeys(node.scope for node in found if node.scope is not scope)
+            whole = [g for g in groups if g.declaration.positional or set(new.names) >= set(g.declaration.names)]
+            return whole + [node for node in found if node.scope not in whole]
+        if same := [node for node in found if node.declaration.names == new.names]:
             return same
         if new.kind == "statement":
-            alike = [n for n in entries if n.declaration.kind == "statement" and n.declaration.keyword == new.keyword]
-            alike = [node for node in alike if node.declaration.binds & new.binds]
+            alike = [node for node in names.binding(new.binds) if node.declaration.keyword == new.keyword]
             alike = [node for node in alike if scope.prefix + node.declaration.names[0] not in self.declared]
             return alike if len(alike) == 1 else []
-        return [node for node in entries if set(node.declaration.names) & set(new.names)]
+        return found
 
     def _one_of(self, olds: list[Node], new: Declaration) -> Node | None:
         """Which of several declarations of one name is meant, when not all of them were sent."""
@@ -243,7 +247,7 @@ class _Merger:
         if not outright:
             self._refuse_losses(node, new)
         if old.grouped and (new.kind == "group" or new.keyword != old.keyword):
-            moved = self._add(scope.scope, new, scope, None)
+            moved = self._add(scope.scope, new, scope, None, None)
             node.remove()
             return moved
         comments, code = self._fitted(new, old.indent, grouped=old.grouped)
@@ -284,7 +288,9 @@ class _Merger:
                 filler.remove()
         return node
 
-    def _add(self, scope: Node, new: Declaration, after: Node | None, before: Node | None) -> Node:
+    def _add(
+        self, scope: Node, new: Declaration, after: Node | None, before: Node | None, order: LoadOrder | None
+    ) -> Node:
         for neighbour in (after, before):
             home = neighbour.scope.declaration if neighbour else None
             if (
@@ -297,9 +303,13 @@ class _Merger:
             ):
                 scope = neighbour.scope
                 break
-        index, indent = position(scope, new, after, before, self.syntax), self._indent_in(scope)
+        index, indent = wanted(scope, new, after, before, order), self._indent_in(scope)
+        index = order.position(new, index) if order else index
         comments, code = self._fitted(new, indent, grouped=scope.declaration.kind == "group")
-        return scope.insert(index, replace(new, indent=indent), comments + code, *gaps(scope, new, index, self.syntax))
+        node = scope.insert(index, replace(new, indent=indent), comments + code, *gaps(scope, new, index, self.syntax))
+        if order:
+            order.add(node)
+        return node
 
     def _indent_in(self, scope: Node) -> str:
         if not scope.parent:

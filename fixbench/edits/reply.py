@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fixbench.edits.encoding import joined, lines_of, margin
+from fixbench.edits.markers import DAMAGED, HUNK, REPLACE, SEARCH, marks_a_pair
 from fixbench.edits.reasoning import answer
 from fixbench.edits.records import Block, Leniencies
 from fixbench.edits.tags import Tag, read_info, read_tag
 
-SEARCH, REPLACE = re.compile(r"\s*(<{4,}) ?SEARCH>?\s*"), re.compile(r"\s*(>{4,}) ?REPLACE\s*")
 _FENCE = re.compile(r"([ \t]*+(?:[-*] |\d+\. )?)(`{3,}+|~{3,}+)([^`]*)")
 _FENCE_AFTER_PROSE = re.compile(r"[^`]*(?:`[^`]+`[^`]*)*+(```)([a-z]+)\s*")
 _MARKDOWN = (".md", ".markdown", ".mdx", ".txt", ".rst")
@@ -18,6 +18,7 @@ _CODE = re.compile(
     r"|\s*(?:async )?def \w+[(\[]|class \w+[(:\[]|\s*@[\w.]+(?:\(|$)|\w+ = \S|(?://|#) ?delete: "
     r"|<{4,} ?SEARCH|diff --git |--- \S|@@|\*\*\* Begin Patch"
 )
+_DEFINITION = re.compile(r"(?:func|type) .*\{$|\s*(?:(?:async )?def|class) \w.*[:(,]$|(?://|#) ?delete: ")
 _SENTENCE = re.compile(r"(?:[-*] |\d\. |\*\*)*[A-Z][a-z']*(?:[,:]? [`\w'(][^\s=]*){2}|\*\*\w|[A-Z][a-z]+:\s*$")
 
 
@@ -143,6 +144,7 @@ class _Reader:
         for index, line in enumerate(body):
             if line.rstrip().endswith("```") and not _fence(line) and line.count("`") == 3:
                 self.leniencies.add("inline_fence")
+                self.position -= len(body) - index - 1
                 return [*body[:index], line.rstrip().rstrip("`")]
         if any(map(str.strip, body)):
             self.leniencies.add("unclosed_fence")
@@ -173,15 +175,16 @@ class _Reader:
             self.found.append(Block(tag.path if tag else None, language, text, tag.mode if tag else "", lead))
 
     def _unfenced(self, prose: list[str], *, alone: bool) -> None:
-        """Code outside any fence counts if it is all there is, or if it carries a tag or a marker."""
-        start = next((index for index, line in enumerate(prose) if _CODE.match(line)), None)
+        """Code outside any fence counts if it is all there is, carries a tag or a marker, or defines something."""
+        marks = [index for index, line in enumerate(prose) if _is_marker(line, prose[index + 1 : index + 2])]
+        start = min([index for index, line in enumerate(prose) if _CODE.match(line)] + marks, default=None)
         tagged = next((index for index, line in enumerate(prose) if splitting_tag(line)), None)
-        marked = any(SEARCH.fullmatch(line) for line in prose) and any(REPLACE.fullmatch(line) for line in prose)
+        marked = any(marks_a_pair(prose[index]) for index in marks)
         if tagged is not None and (start is None or tagged < start):
-            if not alone and not any(_CODE.match(line) for line in prose[tagged:]):
+            if not alone and start is None and not any(line.startswith(("\t", "    ")) for line in prose[tagged:]):
                 return
             start = tagged
-        elif start is None or not (alone or marked):
+        elif start is None or not (alone or marks or any(map(_DEFINITION.match, prose))):
             return
         for index in reversed(range(start)):
             if prose[index].lstrip().startswith(("//", "# ", "#!")):
@@ -208,6 +211,16 @@ def splitting_tag(line: str) -> Tag | None:
     """A tag plain enough to begin another file in the middle of a block."""
     tag = read_tag(line) if line.startswith(("//", "#", "file: ")) else None
     return tag if tag and tag.style != "bare" else None
+
+
+def looks_like_code(line: str) -> bool:
+    return bool(_CODE.match(line) or re.match(r"\s*+(?:return\b|[\w.]+(?:\(.*\)$| :?= )|.*\{$)", line))
+
+
+def _is_marker(line: str, following: list[str]) -> bool:
+    begins_hunk = line.startswith("@@") and any(row.startswith((" ", "+", "-")) for row in following)
+    begins_hunk |= bool(re.match(r"-(?:\w|\t|  )", line)) and any(row.startswith("+") for row in following)
+    return begins_hunk or marks_a_pair(line) or bool(HUNK.match(line) or DAMAGED.match(line))
 
 
 def _own_tag(body: list[str], above: Tag | None) -> tuple[Tag | None, list[str]]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from fixbench.edits.diff import is_diff, sections
 from fixbench.edits.encoding import display
+from fixbench.edits.markers import SEARCH
 from fixbench.edits.merge import qualified_names
-from fixbench.edits.paths import mentioned, resolved
+from fixbench.edits.paths import Paths, mentioned, resolved
 from fixbench.edits.records import Block, Form, Leniencies, Refused
 from fixbench.edits.search import is_search_replace, pairs, searches
 from fixbench.edits.syntaxes import syntax_for
@@ -35,18 +36,19 @@ def routed(
 ) -> dict[str, list[Routed]]:
     edits = _edits(blocks, form, shown, leniencies)
     by_path: dict[str, list[Routed]] = {}
-    previous = None
+    previous, tree, tagged = None, Paths(files), any(block.path for block in edits)
     for block in edits:
         if block.path is not None:
-            path = resolved(block.path, files.keys() | by_path.keys(), shown, leniencies, new=block.mode == "new")
+            path = resolved(block.path, tree, shown, leniencies, new=block.mode == "new")
         elif inferred := _inferred(block, form, files, shown, previous, leniencies):
             path = inferred
-        elif form in ("declaration", "whole-file") and any(other.path for other in edits):
+        elif form in ("declaration", "whole-file") and tagged:
             leniencies.add("ignored_block")
             continue
         else:
             raise Refused("A block does not say which file it is for. Begin it with a comment `file: PATH`.")
         by_path.setdefault(path, []).append(Routed(block, block.path is None and len(edits) > 1))
+        tree.add(path)
         previous = path
     return {path: _without_drafts(parts, form, leniencies) for path, parts in by_path.items()}
 
@@ -66,13 +68,19 @@ def _edits(blocks: Sequence[Block], form: Form, shown: Sequence[str], leniencies
     for block in blocks:
         verbatim = bool(block.mode) or bool(re.fullmatch(r"\W*delete: ?file\s*", block.text, re.I))
         document = (block.path or "").endswith((".diff", ".patch"))
-        shape = "search-replace" if is_search_replace(block.text) else "diff" if is_diff(block) and not document else ""
-        if verbatim and not (shape == form and block.mode == "new"):
+        shape = ""
+        if is_search_replace(block.text, expected=form == "search-replace" and not verbatim and not is_diff(block)):
+            shape = "search-replace"
+        elif not document and is_diff(block, expected=form == "diff" and not verbatim):
+            shape = "diff"
+        opens_pair = bool(SEARCH.fullmatch(block.text.lstrip().partition("\n")[0]))
+        if verbatim and not (shape == form and (block.mode == "new" or form == "diff" or opens_pair)):
             edits.append(block)
         elif shape == form == "diff":
-            edits += sections(block)
+            edits += sections(block, leniencies)
         elif shape == form:
             edits += searches(block)
+            leniencies.update(["tag_variant"] if block.mode == "whole" else [])
         elif not shape and form in ("declaration", "whole-file") and (block.path or _may_be_source(block, shown)):
             edits.append(block)
         elif shape or block.path or _may_be_source(block, shown):
@@ -130,7 +138,7 @@ def _inferred(
 
 def _overlap(block: Block, form: Form, path: str, text: str) -> int:
     if form == "search-replace":
-        return all(search.strip() in text for readings in pairs(block.text, set()) for search, _ in readings[:1])
+        return all("\n".join(body[: at[0]]).strip() in text for body, at in pairs(block.text, set(), []))
     if form == "diff":
         return all(line[1:].strip() in text for line in block.text.split("\n") if line.startswith((" ", "-")))
     if not (syntax := syntax_for(path)):

@@ -1,11 +1,35 @@
 """The scope of a method or inner definition that was sent without what encloses it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from fixbench.edits.outline import Node
 from fixbench.edits.records import Leniencies, Refused
 from fixbench.languages.syntax import Declaration
+
+_BARE_NAME = re.compile(r"(?<![.\w])(?<!def )\w+")
+
+
+class _Uses:
+    """How the reply and the file mention each name."""
+
+    def __init__(self, root: Node, sent: Sequence[Declaration]) -> None:
+        self.bare = Counter(word for new in sent for word in set(_BARE_NAME.findall(new.code)))
+        texts = [root.declaration.source, *(new.code for new in sent)]
+        self.defining = {new.source for new in sent if new.kind != "value"}
+        self.dotted = {word for text in texts for word in re.findall(r"\.(\w+)", text)}
+
+    def is_used(self, new: Declaration) -> bool:
+        """Whether something else in the reply names it."""
+        own = set(_BARE_NAME.findall(new.code))
+        return any(self.bare[name] > (name in own) for name in new.binds)
+
+    def looks_bound(self, new: Declaration) -> bool:
+        """A function of the module may call its first parameter `self` or `cls` too. Its use tells them apart."""
+        if new.binds & self.dotted:
+            return True
+        return not self.is_used(new) and bool(re.search(r"\(\s*self\b|@(?:class|static)method|def __", new.code))
 
 
 def by_scope(root: Node, sent: Sequence[Declaration], leniencies: Leniencies) -> dict[Node, list[Declaration]]:
@@ -16,15 +40,15 @@ def by_scope(root: Node, sent: Sequence[Declaration], leniencies: Leniencies) ->
     for node in root.descendants():
         if node.scope is not root and node.scope.declaration.kind != "group" and not _is_resent(node.scope, resent):
             inner.setdefault(node.declaration.names, []).append(node)
-    homes = [_home(new, top.get(new.names), inner.get(new.names, []), root, sent) for new in sent]
+    uses, bound = _Uses(root, sent), {name for node in root.members for name in node.declaration.binds}
+    homes = [_home(new, top.get(new.names), inner.get(new.names, []), root, uses, bound) for new in sent]
+    beside: dict[str, set[Node]] = {}
+    for new, home in zip(sent, homes, strict=True):
+        beside.setdefault(new.source, set()).update([home] if home else [])
+    classes = [node for node in root.descendants() if node.declaration.kind == "class"]
     found: dict[Node, list[Declaration]] = {}
     for new, home in zip(sent, homes, strict=True):
-        beside = (
-            {other for d, other in zip(sent, homes, strict=True) if other and d.source == new.source}
-            if not home
-            else set()
-        )
-        found.setdefault(home or _class_for(new, root, beside), []).append(new)
+        found.setdefault(home or _class_for(new, classes, beside[new.source], uses) or root, []).append(new)
     if any(scope.declaration.kind != "statement" for scope in found if scope is not root):
         leniencies.add("inferred_scope")
     return dict(sorted(found.items(), key=lambda item: item[0] is root))
@@ -37,12 +61,16 @@ def _is_resent(scope: Node, resent: set[tuple[str, ...]]) -> bool:
 
 
 def _home(
-    new: Declaration, top: Declaration | None, inner: list[Node], root: Node, sent: Sequence[Declaration]
+    new: Declaration, top: Declaration | None, inner: list[Node], root: Node, uses: _Uses, bound: set[str]
 ) -> Node | None:
-    """None stands for a new method of some class."""
-    if new.kind not in ("function", "class", "value") or not new.names or (new.kind == "value" and not new.indent):
+    """None stands for a new member of some class."""
+    if new.kind not in ("function", "class", "value") or not new.names or not (new.binds or new.indent):
         return root
     methods = [node for node in inner if node.scope.declaration.kind == "class"]
+    if new.kind == "value" and not new.indent:
+        if new.binds & bound or uses.is_used(new) or new.names[0].startswith("__"):
+            return root
+        return _only(new, methods) if methods else None
     if top and not (inner and new.indent) and not (methods and new.method and not top.method):
         return root
     conditional = [node for node in inner if not node.scope.prefix]
@@ -52,12 +80,12 @@ def _home(
         candidates = conditional
     elif new.indent:
         candidates = [node for node in inner if node.declaration.indent == new.indent] or inner
-    elif inner and _is_used_in(new, sent):
+    elif inner and uses.is_used(new):
         candidates = []
     else:
         candidates = [n for n in inner if n.declaration.kind == new.kind and n.declaration.method == new.method]
     if not candidates:
-        return None if new.method and (new.indent or _looks_bound(new, root, sent)) else root
+        return None if new.kind == "value" or (new.method and (new.indent or uses.looks_bound(new))) else root
     return _only(new, candidates)
 
 
@@ -72,16 +100,23 @@ def _only(new: Declaration, candidates: list[Node]) -> Node:
     places = ", ".join(f"`{scope.prefix[:-1] or scope.declaration.names[0]}`" for scope in scopes[:12])
     raise Refused(
         f"`{new.names[0]}` is defined in {places}, and it is not clear which you mean. "
-        "Put a method under its `class Name:` line; send any other inner definition within what encloses it."
+        "Put a method or attribute under its `class Name:` line; send any other inner definition within what encloses it."
     )
 
 
-def _class_for(new: Declaration, root: Node, beside: set[Node]) -> Node:
+def _class_for(new: Declaration, classes: list[Node], beside: set[Node], uses: _Uses) -> Node | None:
     """The class of a new method: the one that its comment names, that its neighbours are in, or the only one."""
-    classes = [node for node in root.descendants() if node.declaration.kind == "class"]
+    neighbours = [node for node in beside if node.parent and node.declaration.kind == "class"]
+    if new.kind == "value":
+        # At the margin beside a method, it is more likely a constant of the module.
+        return (
+            neighbours[0]
+            if len(neighbours) == len(beside) == 1 and (new.indent or new.source not in uses.defining)
+            else None
+        )
     if not classes:
-        return root
-    for candidates in (_named_above(new, classes), [node for node in classes if node in beside], classes):
+        return None
+    for candidates in (_named_above(new, classes) if new.comments else [], neighbours, classes):
         if len(candidates) == 1:
             return candidates[0]
     raise Refused(f"It is not clear which class the new method `{new.names[0]}` is for. Put it under `class Name:`.")
@@ -90,18 +125,3 @@ def _class_for(new: Declaration, root: Node, beside: set[Node]) -> Node:
 def _named_above(new: Declaration, scopes: list[Node]) -> list[Node]:
     words = set(re.findall(r"\w+", new.comments))
     return [scope for scope in scopes if scope.declaration.names[0] in words]
-
-
-def _mentions(pattern: str, new: Declaration, texts: list[str]) -> bool:
-    return any(re.search(pattern.format(re.escape(name)), text) for name in new.binds for text in texts)
-
-
-def _is_used_in(new: Declaration, sent: Sequence[Declaration]) -> bool:
-    return _mentions(r"(?<![.\w])(?<!def ){}\b", new, [other.code for other in sent if other is not new])
-
-
-def _looks_bound(new: Declaration, root: Node, sent: Sequence[Declaration]) -> bool:
-    """A function of the module may call its first parameter `self` or `cls` too. How it is used tells them apart."""
-    if _mentions(r"\.{}\b", new, [root.declaration.source, *(other.code for other in sent)]):
-        return True
-    return not _is_used_in(new, sent) and bool(re.search(r"\(\s*self\b|@(?:class|static)method|def __", new.code))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fixbench.edits.elision import is_elision, refuse_elision
 from fixbench.edits.encoding import joined, lines_of, margin
+from fixbench.edits.matching import realigned
 from fixbench.edits.records import Refused
 from fixbench.languages.syntax import Declaration, Syntax
 from fixbench.text import shortened
@@ -24,6 +25,7 @@ def spliced(text: str, statements: str, syntax: Syntax, problem: str) -> str:
     if len(places) != 1:
         raise Unanchored(_advice(text, statements, syntax, problem))
     start, end = places[0]
+    new[anchors[0] :] = realigned(new[anchors[0] :], margin(old[start]))
     body = joined(new[code[0] : code[-1] + 1])
     refuse_elision(joined(old[start:end]), body, "these statements")
     sent = min((margin(new[i]) for i in anchors), key=len)
@@ -38,8 +40,9 @@ def _places(text: str, new: list[str], syntax: Syntax) -> Iterator[tuple[int, in
     first, last = new[0].strip(), len(new) - 1
     # A closing bracket matches everywhere, so the line that opened it stands in for it.
     opener = _opener(new) if _only_closes(new[-1]) else last
+    top = position = 0
     for unit, _ in _units(syntax.parse(text), ()):
-        top = text.count("\n", 0, unit.start)
+        top, position = top + text.count("\n", position, unit.start), unit.start
         rows = range(top, top + unit.text.count("\n") + 1)
         ends = [row for row in rows if old[row].strip() == new[opener].strip()]
         for start in [row for row in rows if old[row].strip() == first][:20]:

@@ -17,6 +17,9 @@ Kind = Literal[
     "loose",  # can only be part of a body
 ]
 
+MANY_IMPORTS = 20
+"""Sorting an import in has the file read again, so more than this are added together, in the reply's order."""
+
 
 class Unreadable(Exception):
     """The text cannot be divided into declarations."""
@@ -85,12 +88,25 @@ class Syntax(Protocol):
     def parse(self, text: str) -> Sequence[Declaration]:
         """The top level, in order. Raises Unreadable."""
 
+    def check(self, text: str) -> None:
+        """Raise Unreadable if `parse` would."""
+
+    def bare(self, text: str) -> str:
+        """`text` without what its comments and strings hold."""
+
+    def is_well_indented(self, text: str) -> bool:
+        """False if its indentation may be why it does not compile."""
+
     def imports(self, text: str) -> list[Import]: ...
 
-    def with_imports(self, text: str, fragment: str) -> str:
-        """`text` with the imports of `fragment` too, and with any build constraint that it states."""
+    def with_imports(self, text: str, fragments: Sequence[str]) -> str:
+        """`text` with the imports of the fragments too, and with any build constraint that they state."""
 
-    def without_import(self, text: str, name: str) -> str: ...
+    def without_imports(self, text: str, names: Sequence[str]) -> tuple[str, bool]:
+        """`text` less those imports, and whether any of them was not there."""
+
+    def enclosed(self, fragment: str, text: str) -> str | None:
+        """Members that were sent bare, as the declarations that they belong in, if `text` has one place for each."""
 
     def directives(self, text: str) -> list[str]:
         """What instructs the toolchain without being a declaration."""

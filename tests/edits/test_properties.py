@@ -1,11 +1,12 @@
 import contextlib
+import posixpath
+import re
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fixbench.edits import FORMS, Refused, apply_reply, write_reply
-from fixbench.tasks.records import is_inside
-from tests.support.edits import GO, PYTHON, go, python
+from fixbench.edits import FORMS, Refused, apply_reply, fenced, write_reply
+from tests.support.edits import GO, PYTHON, applied, go, python, refusal
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=80)
 bodies = st.dictionaries(st.sampled_from("abcdefg"), st.integers(0, 3), min_size=1)
@@ -70,11 +71,55 @@ openings = st.sampled_from(
 
 @settings(quick, max_examples=500)
 @given(openings, st.lists(lines | chunks, max_size=12))
-def test_any_reply_is_applied_inside_the_tree_or_refused(opening, pieces):
+def test_any_reply_is_applied_or_refused_without_a_crash(opening, pieces):
     files = {"q.go": GO.encode(), "s.py": PYTHON.encode()}
     for form in FORMS:
         with contextlib.suppress(Refused):
-            assert all(map(is_inside, apply_reply(opening + "\n".join(pieces), form, files, list(files)).changes))
+            apply_reply(opening + "\n".join(pieces), form, files, list(files))
+
+
+@quick
+@given(st.lists(st.sampled_from(["..", ".", "", "a", ".git", ".GIT"]), max_size=4), st.sampled_from("/\\"))
+def test_a_new_file_is_created_where_its_path_leads_or_refused_if_that_is_outside_the_tree(folders, separator):
+    path = separator.join([*folders, "n.txt"])
+    real = posixpath.normpath("/".join([*folders, "n.txt"]))
+    outside = real.startswith(("/", "../")) or ".git" in real.lower().split("/")
+    for form in FORMS:
+        reply = f"```diff\n--- /dev/null\n+++ b/{path}\n+x\n```" if form == "diff" else fenced(path, "x", "new")
+        if outside:
+            assert "inside the repository" in refusal(reply, form).message
+        else:
+            assert applied(reply, form)[0] == {real: "x\n"}
+
+
+TILL = "".join(f"def {name}():\n    return '{name}'\n\n\n" for name in "abc")
+SLIPS = {
+    "search-replace": {
+        "<<<<<<< SEARCH": ["------- SEARCH", "<<< SEARCH", "<<<<<<<", "SEARCH", "<<<<<<< search", "<<<<<<< SEARCH s.py"],
+        "=======": ["=====", "-------", "======= REPLACE"],
+        ">>>>>>> REPLACE": ["+++++++ REPLACE", ">>>>>>>", "=======", "=======\n>>>>>>> REPLACE", ">>>>>>> UPDATED"],
+    },
+    "diff": {"@@ -1 +1 @@": ["@@", "@ -1 +1 @", "@@ -1 +1", "@@@ -1 +1 @@@", "+@@ -1 +1 @@", "+++ b/s.py\n@@"]},
+}  # fmt: skip
+
+
+@settings(quick, max_examples=400)
+@given(st.sampled_from(list(SLIPS)), st.randoms(use_true_random=True))
+def test_whatever_becomes_of_its_markers_a_reply_applies_whole_or_not_at_all(form, random):
+    pieces = []
+    for name in "abc":
+        old, new = f"    return '{name}'", f"    return '{name * 2}'"
+        rows = ["<<<<<<< SEARCH", old, "=======", new, ">>>>>>> REPLACE"]
+        rows = ["@@ -1 +1 @@", f"-{old}", f"+{new}"] if form == "diff" else rows
+        for at, row in enumerate(rows):
+            if row in SLIPS[form] and random.random() < 0.2:
+                rows[at] = random.choice([*SLIPS[form][row], "", f"  {row}", f"{row}\n{row}"])
+        pieces.append("\n".join(rows) + "\n")
+    cut = random.randint(1, 3)
+    rest = random.choice(["{}", "And:\n```python\n{}```", "```\n# file: s.py\n{}```"]).format("".join(pieces[cut:]))
+    with contextlib.suppress(Refused):
+        result = applied(f"```python\n# file: s.py\n{''.join(pieces[:cut])}```\n{rest}", form, s_py=TILL)[0]["s.py"]
+        assert result.split() == re.sub(r"'(.)'", r"'\1\1'", TILL).split()
 
 
 texts = st.lists(

@@ -13,7 +13,8 @@ from typing import NamedTuple
 from fixbench.languages.syntax import Declaration, Kind, Unreadable, line_start
 
 COMMENT = r"//[^\n]*|/\*.*?\*/"
-STRING = r"""`[^`]*`|"(?:[^"\\\n]|\\[^\n])*+"|'(?:[^'\\\n]|\\[^\n])*+'"""
+QUOTED = r""""(?:[^"\\\n]|\\[^\n])*+"|'(?:[^'\\\n]|\\[^\n])*+'"""
+STRING = f"`[^`]*`|{QUOTED}"
 OPAQUE = re.compile(f"{COMMENT}|{STRING}", re.S)
 _TOKEN = re.compile(
     rf"(?P<comment>{COMMENT})|(?P<open>[(\[{{])|(?P<close>[)\]}}])|(?P<stop>[\n;])"
@@ -42,10 +43,10 @@ def bare(code: str) -> str:
 
 @lru_cache(maxsize=16)
 def parse(text: str) -> tuple[Declaration, ...]:
-    return tuple(_declaration(text, span) for span in _statements(text, 0, len(text)))
+    return tuple(_declaration(text, span) for span in statements(text, 0, len(text)))
 
 
-def _statements(text: str, start: int, end: int) -> Iterator[_Span]:
+def statements(text: str, start: int, end: int) -> Iterator[_Span]:
     """Each statement, with the comments that touch it from above and the one that ends its last line."""
     opened: list[re.Match[str]] = []
     comments = first = None
@@ -108,7 +109,7 @@ def _declaration(text: str, span: _Span) -> Declaration:
 
 def _group(group: Declaration, closer: int) -> Declaration:
     text, members = group.source, []
-    for span in _statements(text, group.body + 1, closer):
+    for span in statements(text, group.body + 1, closer):
         code = text[span.code_start : span.end]
         indent = code[: len(code) - len(code.lstrip())]
         member = Declaration("loose", (), text, *span, span.code_start + len(indent), indent, (), group.keyword, True)

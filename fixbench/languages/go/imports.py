@@ -1,10 +1,13 @@
 """A Go file's imports, changed without touching another byte."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from fixbench.languages.go.declarations import COMMENT, parse
-from fixbench.languages.syntax import Declaration, Unreadable, without_span
+from fixbench.languages.syntax import MANY_IMPORTS, Declaration, Unreadable, without_span
 
 _SPEC = re.compile(r'\s*([\w.]*)\s*["`]([^"`]*)["`]')
 
@@ -41,11 +44,18 @@ def specs(text: str) -> list[Spec]:
     return [spec for spec, _, _ in located(text)]
 
 
-def without(text: str, unwanted: Spec) -> str:
-    for spec, place, holder in located(text):
-        if spec == unwanted:
-            gone = holder if len(holder.members) <= 1 else place
-            return without_span(text, gone.start, gone.end)
+def without(text: str, unwanted: Sequence[Spec]) -> str:
+    """Less one import for each that is listed."""
+    left, gone = Counter(unwanted), dict[int, list[Declaration]]()
+    for spec, place, holder in located(text) if unwanted else []:
+        if left[spec] > 0:
+            left[spec] -= 1
+            places = gone.setdefault(holder.start, [])
+            places.append(place)
+            if len(places) >= len(holder.members):
+                places[:] = [holder]
+    for place in reversed([place for places in gone.values() for place in places]):
+        text = without_span(text, place.start, place.end)
     return text
 
 
@@ -70,26 +80,38 @@ def with_spec(text: str, new: Spec) -> str:
     return f"{text[: grouped[-1][1].end]}\n\n\t{new}{text[grouped[-1][1].end :]}"
 
 
-def united(text: str, fragment: str) -> str:
-    """Both sets of imports. Of two that bind one name, like `math/rand` and `crypto/rand`, the fragment's stays."""
-    old, sent = specs(text), specs(fragment)
-    new = [spec for spec in sent if spec not in old]
-    for spec in new:
-        text = with_spec(text, spec)
-    taken = {spec.name for spec in new} - {"_", "."}
+def united(text: str, fragments: Sequence[str]) -> str:
+    """All their imports. Of two that bind one name, like `math/rand` and `crypto/rand`, the one sent last stays."""
+    old = specs(text)
+    kept, present, named = dict.fromkeys(old), set(old), dict[str, list[Spec]]()
     for spec in old:
-        # `k8s.io/api/core/v1` binds v1, so two paths that end in a version may well not collide.
-        if spec.name in taken and spec not in sent and not _may_differ(spec, new):
-            text = without(text, spec)
-    return _with_preamble(text, fragment)
+        named.setdefault(spec.name, []).append(spec)
+    for fragment in fragments:
+        sent = dict.fromkeys(specs(fragment))
+        for spec in [spec for spec in sent if spec not in kept]:
+            kept[spec] = None
+            for other in named.setdefault(spec.name, []) if spec.name not in ("_", ".") else []:
+                # `k8s.io/api/core/v1` binds v1, so two paths that end in a version may well not collide.
+                if other not in sent and not (spec.path.endswith("/v1") or other.path.endswith("/v1")):
+                    kept.pop(other, None)
+            named.setdefault(spec.name, []).append(spec)
+    text = _with_specs(text, [spec for spec in kept if spec not in present])
+    return reduce(_with_preamble, fragments, without(text, [spec for spec in old if spec not in kept]))
 
 
-def _may_differ(old: Spec, new: list[Spec]) -> bool:
-    return any(spec.name == old.name and (spec.path.endswith("/v1") or old.path.endswith("/v1")) for spec in new)
+def _with_specs(text: str, new: list[Spec]) -> str:
+    if len(new) <= MANY_IMPORTS:
+        return reduce(with_spec, new, text)
+    end = max((d.end for d in parse(text) if d.kind in ("package", "import")), default=0)
+    group = "".join(f"\t{spec}\n" for spec in new if spec.path != "C")
+    text = f"{text[:end]}\n\nimport (\n{group})" + "\n" * (not end) + text[end:]
+    return reduce(with_spec, [spec for spec in new if spec.path == "C"], text)
 
 
 def _with_preamble(text: str, fragment: str) -> str:
     """The comment above `import "C"` is code."""
+    if '"C"' not in fragment:
+        return text
     old, new = ([holder for spec, _, holder in located(each) if spec.path == "C"] for each in (text, fragment))
     if len(old) == len(new) == 1 and new[0].comments:
         return text[: old[0].start] + new[0].comments + text[old[0].code_start :]
@@ -106,11 +128,9 @@ def with_imports_of(source: bytes, tidied: bytes) -> bytes:
         if not any(declaration.kind == "package" for declaration in parse(model)):
             return source
         wanted = specs(model)
-        for spec in wanted:
-            text = with_spec(text, spec)
-        for spec in specs(text):
-            if specs(text).count(spec) > wanted.count(spec):
-                text = without(text, spec)
+        present = set(specs(text))
+        text = _with_specs(text, [spec for spec in dict.fromkeys(wanted) if spec not in present])
+        text = without(text, list((Counter(specs(text)) - Counter(wanted)).elements()))
     except Unreadable:
         return source
     return mark + (text.replace("\n", "\r\n") if windows else text).encode(errors="surrogateescape")

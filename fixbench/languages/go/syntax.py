@@ -4,10 +4,11 @@ import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from pathlib import Path
 
-from fixbench.languages.go import imports
-from fixbench.languages.go.declarations import OPAQUE, bare, parse
+from fixbench.languages.go import imports, members
+from fixbench.languages.go.declarations import OPAQUE, QUOTED, bare, parse
 from fixbench.languages.syntax import Declaration, Import, Syntax
 from fixbench.text import last_words
 
@@ -25,18 +26,28 @@ class GoSyntax:
     def parse(self, text: str) -> Sequence[Declaration]:
         return parse(text)
 
+    def check(self, text: str) -> None:
+        parse(text)
+
+    def bare(self, text: str) -> str:
+        return bare(text)
+
+    def is_well_indented(self, text: str) -> bool:
+        return True
+
     def imports(self, text: str) -> list[Import]:
         return [Import(spec.path, f"import {spec}") for spec in imports.specs(text)]
 
-    def with_imports(self, text: str, fragment: str) -> str:
-        return _with_constraint(imports.united(text, fragment), fragment)
+    def with_imports(self, text: str, fragments: Sequence[str]) -> str:
+        return reduce(_with_constraint, fragments, imports.united(text, fragments))
 
-    def without_import(self, text: str, name: str) -> str:
-        path = name.split()[-1].strip("\"`'")
-        for spec in imports.specs(text):
-            if spec.path == path:
-                text = imports.without(text, spec)
-        return text
+    def without_imports(self, text: str, names: Sequence[str]) -> tuple[str, bool]:
+        paths, present = {name.split()[-1].strip("\"`'") for name in names}, imports.specs(text)
+        unwanted = [spec for spec in present if spec.path in paths]
+        return imports.without(text, unwanted), len({spec.path for spec in unwanted}) < len(paths)
+
+    def enclosed(self, fragment: str, text: str) -> str | None:
+        return members.enclosed(fragment, text)
 
     def directives(self, text: str) -> list[str]:
         comments = [found.rstrip() for found in OPAQUE.findall(text) if _DIRECTIVE.match(found)]
@@ -46,12 +57,9 @@ class GoSyntax:
     def reindented(self, code: str, old: str, new: str, context: str) -> str:
         if old == new:
             return code
-        raw = [match.span() for match in OPAQUE.finditer(code) if match[0][0] == "`"]
-
-        def moved(margin: re.Match[str]) -> str:
-            return margin[0] if any(start < margin.start() < end for start, end in raw) else new
-
-        return re.sub(f"^{re.escape(old)}(?=.)", moved, code, flags=re.M)
+        # A raw string is matched as a whole, so that the lines in it are passed over.
+        pattern = re.compile(rf"(?P<margin>^{re.escape(old)}(?=[^\n]))|`[^`]*`|//[^\n]*|{QUOTED}", re.M)
+        return pattern.sub(lambda match: match[0] if match["margin"] is None else new, code)
 
     def merged_header(self, old: Declaration, new: Declaration) -> str:
         return old.source[old.code_start : old.body]

@@ -34,16 +34,21 @@ def _grammar() -> "Language":
     return Language(tree_sitter_python.language())
 
 
-@lru_cache(maxsize=16)
-def parse(text: str) -> tuple[Declaration, ...]:
+def tree_of(text: str) -> "Node":
     from tree_sitter import Parser
 
     root = Parser(_grammar()).parse(f"{text}\n".encode(errors="replace")).root_node
+    if fault := next(_faults(root), None):
+        above = text.split("\n")[:-1][: fault.start_point[0]]
+        raise Unreadable("there is a syntax error", text, sum(len(line) + 1 for line in above))
+    return root
+
+
+@lru_cache(maxsize=16)
+def parse(text: str) -> tuple[Declaration, ...]:
     lines = text.split("\n")
     source = _Source(text, lines, [0, *accumulate(len(line) + 1 for line in lines)])
-    if fault := next(_faults(root), None):
-        raise Unreadable("there is a syntax error", text, source.starts[min(fault.start_point[0], len(lines) - 1)])
-    return source.scope(_statements(root), 0, "module")
+    return source.scope(_statements(tree_of(text)), 0, "module")
 
 
 def _faults(root: "Node") -> Iterator["Node"]:

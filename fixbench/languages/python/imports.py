@@ -2,10 +2,16 @@
 
 import ast
 import re
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from functools import reduce
+from itertools import accumulate
 from typing import NamedTuple
 
 from fixbench.languages.python.declarations import parse
-from fixbench.languages.syntax import Declaration, Unreadable, line_start, without_span
+from fixbench.languages.syntax import MANY_IMPORTS, Declaration, Unreadable, line_start, without_span
+
+_REST_OF_LINE = re.compile(r",?[ \t]*(?:#.*)?\n")
 
 
 class Binding(NamedTuple):
@@ -50,15 +56,11 @@ def _bindings(statement: Declaration) -> list[Located]:
     assert isinstance(node, ast.Import | ast.ImportFrom)
     module = "." * node.level + (node.module or "") if isinstance(node, ast.ImportFrom) else ""
     lines = code.split("\n")
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=statement.end - len(code)))
 
     def offset(row: int, column: int) -> int:
-        above = sum(len(line) + 1 for line in lines[: row - 1])
-        return (
-            statement.end
-            - len(code)
-            + above
-            + len("".join(lines[row - 1 : row]).encode()[:column].decode(errors="ignore"))
-        )
+        line = "".join(lines[row - 1 : row])
+        return starts[row - 1] + (column if line.isascii() else len(line.encode()[:column].decode(errors="ignore")))
 
     return [
         Located(
@@ -71,22 +73,42 @@ def _bindings(statement: Declaration) -> list[Located]:
     ]
 
 
-def without(text: str, unwanted: Binding) -> str:
-    present = located(text)
-    if not (found := next((each for each in present if each.binding == unwanted), None)):
-        return text
-    siblings = [each for each in present if each.statement is found.statement]
-    if len(siblings) == 1:
-        # Comments above an import are more often about the file, or about the imports below, than about it.
-        return without_span(text, found.statement.code_start, found.statement.end)
-    start = line_start(text, found.start)
-    rest = re.compile(r",?[ \t]*(?:#.*)?\n").match(text, found.end)
-    if rest and not text[start : found.start].strip() and "\\" not in found.statement.code:
-        return text[:start] + text[rest.end() :]
-    index = siblings.index(found)
-    if index + 1 < len(siblings):
-        return text[: found.start] + text[siblings[index + 1].start :]
-    return text[: siblings[index - 1].end] + text[found.end :]
+def called(text: str, names: Sequence[str]) -> list[list[Binding]]:
+    """The imports that each name in a `delete: import` stands for."""
+    by_name: defaultdict[tuple[str, str], list[Binding]] = defaultdict(list)
+    for binding in (each.binding for each in located(text)):
+        keys = [("", binding.dotted), ("", binding.item), ("as", binding.bound)]
+        for key in [*keys, (f"from {binding.module}", binding.item), (f"from {binding.module}", binding.name)]:
+            by_name[key].append(binding)
+    return [
+        [binding for item in statement[2].split(",") for binding in by_name[statement[1], item.strip(" ()")]]
+        if (statement := re.fullmatch(r"(from \S+) import (.+)", name))
+        else by_name["", name] or by_name["as", name]
+        for name in names
+    ]
+
+
+def without(text: str, unwanted: Set[Binding]) -> str:
+    # From the end backwards, so that the offsets above each cut still hold.
+    for statement in [d for d in reversed(parse(text)) if d.kind == "import"] if unwanted else []:
+        listed = _bindings(statement)
+        last = max((index for index, each in enumerate(listed) if each.binding not in unwanted), default=None)
+        if last is None:
+            # Comments above an import are more often about the file, or about the imports below, than about it.
+            text = without_span(text, statement.code_start, statement.end)
+            continue
+        continued = "\\" in statement.code
+        for index, found in reversed(list(enumerate(listed))):
+            if found.binding not in unwanted:
+                continue
+            start, rest = line_start(text, found.start), _REST_OF_LINE.match(text, found.end)
+            if rest and not continued and not text[start : found.start].strip():
+                text = text[:start] + text[rest.end() :]
+            elif index < last:
+                text = text[: found.start] + text[listed[index + 1].start :]
+            else:
+                text = text[: listed[index - 1].end] + text[found.end :]
+    return text
 
 
 def with_binding(text: str, new: Binding) -> str:
@@ -126,7 +148,8 @@ def _alike(opening: list[Declaration], present: list[Located], new: Binding) -> 
     def rank(binding: Binding) -> int:
         return 0 if not binding.module or binding.module == "__future__" else 1 + binding.module.startswith(".")
 
-    return [each.statement for each in present if each.statement in opening and rank(each.binding) <= rank(new)]
+    end = opening[-1].end if opening else 0
+    return [each.statement for each in present if each.end <= end and rank(each.binding) <= rank(new)]
 
 
 def _extended(text: str, listed: list[Located], new: Binding) -> str:
@@ -138,14 +161,25 @@ def _extended(text: str, listed: list[Located], new: Binding) -> str:
     return f"{text[: last.end]}{separator}{new.item}{text[last.end :]}"
 
 
-def united(text: str, fragment: str) -> str:
-    """Both sets of imports. Where two would bind one name, the fragment's stays."""
-    old, sent = ([each.binding for each in located(source)] for source in (text, fragment))
-    new = [binding for binding in sent if binding not in old]
-    for binding in new:
-        text = with_binding(text, binding)
-    taken = {binding.bound for binding in new} - {"*"}
+def united(text: str, fragments: Sequence[str]) -> str:
+    """All their imports. Where two would bind one name, the one sent last stays."""
+    old = [each.binding for each in located(text)]
+    kept, present, named = dict.fromkeys(old), set(old), defaultdict[str, list[Binding]](list)
     for binding in old:
-        if binding.bound in taken and binding not in sent:
-            text = without(text, binding)
-    return text
+        named[binding.bound].append(binding)
+    for fragment in fragments:
+        sent = dict.fromkeys(each.binding for each in located(fragment))
+        for binding in [binding for binding in sent if binding not in kept]:
+            for other in named[binding.bound] if binding.bound != "*" else []:
+                if other not in sent:
+                    kept.pop(other, None)
+            kept[binding] = None
+            named[binding.bound].append(binding)
+    new = [binding for binding in kept if binding not in present]
+    if len(new) > MANY_IMPORTS:
+        end = max((d.end + 1 for d in _opening(parse(text), future=False)), default=0)
+        end = end or next((d.start for d in parse(text)), len(text))
+        above = text[:end] + "\n" * (text[:end][-1:] not in ("", "\n"))
+        text = above + "".join(f"{binding}\n" for binding in new if binding.module != "__future__") + text[end:]
+        new = [binding for binding in new if binding.module == "__future__"]
+    return without(reduce(with_binding, new, text), present - kept.keys())

@@ -1,11 +1,12 @@
 """Python, for the declaration applier."""
 
 import re
+import warnings
 from collections.abc import Iterable, Sequence
 from itertools import dropwhile
 
 from fixbench.languages.python import imports
-from fixbench.languages.python.declarations import PREAMBLE, parse
+from fixbench.languages.python.declarations import PREAMBLE, parse, tree_of
 from fixbench.languages.syntax import Declaration, Import, Syntax
 
 _OPAQUE = re.compile(
@@ -25,22 +26,32 @@ class PythonSyntax:
     def parse(self, text: str) -> Sequence[Declaration]:
         return parse(text)
 
+    def check(self, text: str) -> None:
+        tree_of(text)
+
+    def bare(self, text: str) -> str:
+        return _OPAQUE.sub('""', text)
+
+    def is_well_indented(self, text: str) -> bool:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                compile(text, "", "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, MemoryError):
+            return False
+        return True
+
     def imports(self, text: str) -> list[Import]:
         return [Import(each.binding.dotted, str(each.binding)) for each in imports.located(text)]
 
-    def with_imports(self, text: str, fragment: str) -> str:
-        return imports.united(text, fragment)
+    def with_imports(self, text: str, fragments: Sequence[str]) -> str:
+        return imports.united(text, fragments)
 
-    def without_import(self, text: str, name: str) -> str:
-        present = [each.binding for each in imports.located(text)]
-        if statement := re.fullmatch(r"from (\S+) import (.+)", name):
-            items = [item.strip(" ()") for item in statement[2].split(",")]
-            unwanted = [b for b in present if b.module == statement[1] and (b.item in items or b.name in items)]
-        else:
-            unwanted = [b for b in present if name in (b.dotted, b.item)] or [b for b in present if b.bound == name]
-        for binding in unwanted:
-            text = imports.without(text, binding)
-        return text
+    def without_imports(self, text: str, names: Sequence[str]) -> tuple[str, bool]:
+        found = imports.called(text, names)
+        return imports.without(text, {binding for bindings in found for binding in bindings}), not all(found)
+
+    def enclosed(self, fragment: str, text: str) -> str | None:
+        return None  # a member reads as a declaration wherever it stands
 
     def directives(self, text: str) -> list[str]:
         """An import below other code is there for a reason, such as a cycle, so its being late counts as one."""
