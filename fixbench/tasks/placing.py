@@ -12,10 +12,9 @@ from unidiff.patch import PatchSet
 
 from fixbench.tasks.sections import PatchError
 
-_LINE_END = " \t\r\n"
 _NO_NEWLINE = "\\ No newline at end of file"
 # Trimming a patch removes the blank context that ended it.
-_TRIMMED = [""] * 3
+_BLANK_CONTEXT = [""] * 3
 # What may follow a hunk at once: a mail's signature or, after a blank line, a list in prose.
 _AFTERWORD = re.compile(r"^(-- ?|---|\n- \S.*)$", re.MULTILINE)
 
@@ -35,11 +34,15 @@ class Effort:
             raise PatchError("it takes too much work. Make it again with one `git diff` against the starting tree.")
 
 
+def _trimmed(lines: list[str]) -> list[str]:
+    return [line.rstrip(" \t\r\n").removeprefix("\ufeff") for line in lines]
+
+
 class _Lines:
     def __init__(self, text: str, effort: Effort) -> None:
         effort.spend(text.count("\n") + len(text) // 64)
         self.exact = re.findall(r"[^\n]*\n|[^\n]+", text)
-        self.trimmed = [line.rstrip(_LINE_END) for line in self.exact]
+        self.trimmed = _trimmed(self.exact)
         self._effort = effort
 
     @cached_property
@@ -51,7 +54,7 @@ class _Lines:
 
     def place(self, old: list[str], stated: int, heading: str) -> int:
         """The stated place if the lines are there, and otherwise the only one."""
-        wanted = [line.rstrip(_LINE_END) for line in old]
+        wanted = _trimmed(old)
         if 0 <= stated <= len(self.exact) and self.trimmed[stated : stated + len(wanted)] == wanted:
             return stated
         places = list(islice(self._places(wanted), 2)) if wanted else []
@@ -109,7 +112,7 @@ def _read(hunk: list[str]) -> tuple[int, list[Row]]:
     """How many lines the hunk says are above it, and its rows."""
     heading = hunk[0][:80]
     # `diff` translates its note on a missing newline.
-    text = ["--- a", "+++ b", *(_NO_NEWLINE if row.startswith("\\") else row for row in hunk), *_TRIMMED]
+    text = ["--- a", "+++ b", *(_NO_NEWLINE if row.startswith("\\") else row for row in hunk), *_BLANK_CONTEXT]
     miscounted = PatchError(f"the lines of the hunk {heading} do not match its counts.")
     try:
         read = PatchSet(f"{row}\n" for row in text)[0][0]

@@ -58,9 +58,7 @@ class Section:
 
 def read_commits(patch: str) -> list[list[Section]]:
     """A plain diff is one commit. Messages, diffstats, signatures and Markdown fences are passed over."""
-    if re.search(r"^\x1b\[1?m?(diff|---) ", patch, re.MULTILINE):
-        patch = re.sub(r"\x1b\[[\d;]*m", "", patch)
-    rows = [row.removeprefix("\ufeff") for row in patch.lstrip().removesuffix("\n").split("\n")]
+    rows = _rows(patch)
     commits: list[list[Section]] = [[]]
     section: Section | None = None
     body: list[str] | None = None
@@ -109,6 +107,14 @@ def read_commits(patch: str) -> list[list[Section]]:
     if not any(commits):
         raise PatchError("The patch holds no unified diff. Send the output of `git diff` or `diff -u`.")
     return [commit for commit in commits if commit]
+
+
+def _rows(patch: str) -> list[str]:
+    """Without what a terminal, an editor or a Markdown list has added."""
+    if re.search(r"^\x1b\[1?m?(diff|---) ", patch, re.MULTILINE):
+        patch = re.sub(r"\x1b\[[\d;]*m", "", patch)
+    indent = min(re.findall(r"^([ \t]*)(?:@@ -\d|diff --git )", patch, re.MULTILINE), key=len, default="")
+    return [row.removeprefix("\ufeff").removeprefix(indent) for row in patch.lstrip().removesuffix("\n").split("\n")]
 
 
 def _is_header(rows: list[str], section: Section | None, hunk: list[str] | None) -> bool:

@@ -103,6 +103,11 @@ def test_a_hunk_goes_to_its_stated_line_or_to_the_only_place(case):
         at(4, "x")
 
 
+def test_a_file_keeps_the_byte_order_mark_that_the_patch_does_not_show():
+    tree, _ = apply_patch({"pkg/calc.py": File("\ufeffone\ntwo\nthree\n".encode())}, FIX)
+    assert tree == {"pkg/calc.py": File("\ufeffone\n2\nthree\n".encode())}
+
+
 def test_a_patch_made_in_a_folder_is_applied_there(case):
     patch = section("calc.py", FIX_HUNK) + "--- /dev/null\n+++ b/new.py\n@@ -0,0 +1 @@\n+x\n"
     assert changes(case, patch) == (FIXED | {"pkg/new.py": "x\n"}, [])

@@ -39,6 +39,7 @@ WRAPPINGS = {
     "a byte order mark": lambda patch: "\ufeff" + patch,
     "no last newline": lambda patch: patch.removesuffix("\n"),
     "a Markdown fence": lambda patch: f"Here is the fix:\n\n```diff\n{patch}```\n\n- It is small.\n+ It works.\n",
+    "indented": lambda patch: re.sub(r"(?m)^(?=.)", "    ", patch),
     "a list after it": lambda patch: f"{patch}\n- It is small.\n",
     "CRLF added to each line": lambda patch: patch.replace("\n", "\r\n"),
 }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from fixbench.loop.predictions import Prediction
 from fixbench.tasks.applying import apply_patch
 from fixbench.tasks.mirror import Mirror
 from tests.support.history import History
@@ -81,4 +82,5 @@ def test_every_form_that_diff_writes_or_an_editor_saves_gives_the_same_tree(tmp_
     for clean in (output(repo, "git", "diff", base, fix), forms["diff -u x.orig x"]):
         forms |= {f"{name}, {clean[:10]}": trim(clean) for name, trim in TRIMMINGS.items()}
     for name, patch in forms.items():
+        assert apply_patch(before, Prediction(instance_id="a", model_patch=patch).patch) == (after, set()), name
         assert apply_patch(before, patch) == (after, set()), name
