@@ -3,10 +3,12 @@
 The names in `__all__` are the Python API. Every module below this one is internal.
 """
 
+import sys
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fixbench.errors import FixbenchError, InfrastructureError, InputError, SetupError
+from fixbench.errors import USE_WSL, FixbenchError, InfrastructureError, InputError, SetupError
 from fixbench.version import __version__
 
 __all__ = [
@@ -14,6 +16,10 @@ __all__ = [
     "Reply", "Result", "Round", "Run", "RunInfo", "SetupError", "Task", "TaskSummary", "Tokens", "Verdict",
     "WrittenTest", "__version__", "evaluate", "load_run", "load_tasks", "mine", "prompt", "to_patch",
 ]  # fmt: skip
+
+# Only a warning, since --help and --version import this file too.
+if sys.platform == "win32":
+    warnings.warn(" ".join(USE_WSL), stacklevel=2)
 
 if TYPE_CHECKING:
     from fixbench.api.commands import evaluate, mine
@@ -38,6 +44,8 @@ else:
     def __getattr__(name):
         for module, names in _HOMES.items():
             if name in names:
+                if sys.platform == "win32":
+                    raise SetupError(*USE_WSL)
                 return getattr(import_module(f"{__name__}.{module}"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

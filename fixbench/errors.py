@@ -2,6 +2,8 @@
 
 import re
 
+USE_WSL = ("fixbench does not run on Windows itself.", "Use WSL: run `wsl --install`, and install fixbench there.")
+
 
 class FixbenchError(Exception):
     """An expected fault: what happened, and what to do about it."""

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from fixbench.api.arguments import StrPath, require_at_least
-from fixbench.grading.bench import BenchOptions, default_jobs
+from fixbench.grading.bench import BenchOptions
 from fixbench.settings import load_settings
 
 TIMEOUT = BenchOptions.timeout
@@ -16,4 +16,4 @@ def bench_options(
     require_at_least(1, jobs=jobs, timeout=timeout)
     sandbox = sandbox or os.environ.get("FIXBENCH_SANDBOX") or "auto"
     settings = load_settings(Path(config) if config else None)
-    return BenchOptions(sandbox, jobs or (0 if cluster else default_jobs()), timeout, settings, cluster)
+    return BenchOptions(sandbox, jobs or 0, timeout, settings, cluster)

@@ -14,7 +14,7 @@ import typer
 from fixbench.cli.common import say
 from fixbench.cli.config import load_config
 from fixbench.cli.options import Config
-from fixbench.errors import FixbenchError, InternalError, without_credentials
+from fixbench.errors import USE_WSL, FixbenchError, InternalError, SetupError, without_credentials
 from fixbench.version import __version__
 
 COMMANDS = (
@@ -46,6 +46,8 @@ def _root(
 def main() -> None:
     """Run a command. Whatever goes wrong, the person gets a short message and the documented exit code."""
     try:
+        if sys.platform == "win32" and sys.argv[1:] and {"--help", "--version"}.isdisjoint(sys.argv):
+            raise SetupError(*USE_WSL)
         signal.signal(signal.SIGINT, _interrupt)
         signal.signal(signal.SIGTERM, _interrupt)
         app(prog_name="fixbench")

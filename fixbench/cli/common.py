@@ -48,12 +48,10 @@ def say_next(written: Path, *command: str | Path) -> None:
 def bench_options(
     context: typer.Context, sandbox: str, jobs: int | None, timeout: float, cluster: str | None = None
 ) -> "BenchOptions":
-    from fixbench.grading.bench import BenchOptions, default_jobs
+    from fixbench.grading.bench import BenchOptions
     from fixbench.settings import Settings
 
-    return BenchOptions(
-        sandbox, jobs or (0 if cluster else default_jobs()), timeout, context.obj or Settings(), cluster
-    )
+    return BenchOptions(sandbox, jobs or 0, timeout, context.obj or Settings(), cluster)
 
 
 def exit_on_faults(faults: Sequence[FixbenchError]) -> None:

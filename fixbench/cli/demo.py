@@ -28,7 +28,7 @@ def command(
     from fixbench.tasks.files import write_file
     from fixbench.tasks.sets import open_set
 
-    place = Place(BenchOptions(sandbox), progress=on_stderr())
+    place = Place(BenchOptions(sandbox, jobs=0), progress=on_stderr())
     # A sample is named for its language's command, and Python is running already.
     languages = [name for name in all_languages() if name == "python" or shutil.which(name)]
     replies: dict[str, list[str]] = {}

@@ -17,10 +17,13 @@ def command(context: typer.Context) -> None:
         cluster = Finding("cluster", False, "Dask is not installed.", "For --cluster, install fixbench[cluster].")
     for finding in [*diagnosis.findings, cluster]:
         lines = [*finding.detail.splitlines(), *finding.remedy.splitlines()]
-        print(printable(f"{'yes' if finding.usable else 'no':<4}{finding.name:<12}" + f"\n{'':16}".join(lines)))
+        answer = "?" if not finding.tried else "yes" if finding.usable else "no"
+        print(printable(f"{answer:<4}{finding.name:<12}" + f"\n{'':16}".join(lines)))
     if diagnosis.sandbox is None:
         raise SetupError("Nothing can run on this machine.", "Follow the remedies above.")
-    if diagnosis.sandbox == "host":
+    if not diagnosis.sandbox.tried:
+        print(f"\nNot tried: code would run in {diagnosis.sandbox.name}, but no sandbox could be started to prove it.")
+    elif diagnosis.sandbox.name == "host":
         print("\nNo sandbox is usable. Code that you trust can run with --sandbox host.")
     else:
-        print(f"\nReady: code can run in {diagnosis.sandbox}.")
+        print(f"\nReady: code can run in {diagnosis.sandbox.name}.")

@@ -19,7 +19,8 @@ Sandbox = Annotated[
     typer.Option(envvar="FIXBENCH_SANDBOX", help="Where code runs. `host` isolates nothing."),
 ]
 Jobs = Annotated[
-    int | None, typer.Option("--jobs", "-j", min=1, help="Sandboxes at once. [default: the cores, or all of a cluster]")
+    int | None,
+    typer.Option("--jobs", "-j", min=1, help="Sandboxes at once. [default: by cores and memory, or all of a cluster]"),
 ]
 Timeout = Annotated[float, typer.Option(min=1, metavar="S", help="Seconds for one test run.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run sandboxes on this Dask scheduler's workers.")]

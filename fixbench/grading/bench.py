@@ -1,6 +1,5 @@
 """One machine's means to run code: a sandbox, its environments, its mirrors, and the boxes that are running."""
 
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from fixbench.errors import FetchError, InfrastructureError, Rejected
 from fixbench.grading.cache import hold
 from fixbench.grading.environments import Environments, Prepared
+from fixbench.grading.jobs import cores
 from fixbench.grading.workspace import Workspace
 from fixbench.sandbox import open_sandbox
 from fixbench.settings import Settings, cache_folder
@@ -20,14 +20,11 @@ from fixbench.tasks.sources import Sources
 _BUILDS_PER_BOX = 24
 
 
-def default_jobs() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @dataclass(frozen=True)
 class BenchOptions:
     sandbox: str = "auto"
-    jobs: int = field(default_factory=default_jobs)
+    jobs: int = field(default_factory=cores)
+    """0 leaves the number to the workers, which go by the cores and the memory."""
     timeout: float = 300
     settings: Settings = field(default_factory=Settings)
     cluster: str | None = None

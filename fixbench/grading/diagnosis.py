@@ -3,17 +3,19 @@
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from fixbench.errors import FixbenchError
+from fixbench.errors import FixbenchError, SetupError
 from fixbench.grading.cache import hold
 from fixbench.languages import all_languages
 from fixbench.sandbox import BACK_ENDS, open_sandbox
-from fixbench.sandbox.base import Sandbox
+from fixbench.sandbox.base import Layer, Sandbox
 from fixbench.settings import Settings
+from fixbench.tasks.tree import File
 
 _OLDEST_GIT = (2, 32)
 _LEAST_FREE_BYTES = 5e9
@@ -25,6 +27,8 @@ class Finding:
     usable: bool
     detail: str
     remedy: str = ""
+    tried: bool = True
+    """False for a back end that answers, but in which no sandbox could be started to prove it."""
 
     @classmethod
     def of(cls, name: str, error: FixbenchError) -> "Finding":
@@ -34,15 +38,15 @@ class Finding:
 @dataclass(frozen=True)
 class Diagnosis:
     findings: list[Finding]
-    sandbox: str | None
+    sandbox: Finding | None
     """The safest back end in which code can run. None if nothing can."""
 
 
 def diagnose(cache: Path, settings: Settings) -> Diagnosis:
     basics, toolchains = [_git(), _cache(cache)], list(_toolchains())
     has_toolchain = any(finding.usable for finding in toolchains)
-    back_ends = [_back_end(name, cache, settings, has_toolchain) for name in BACK_ENDS]
-    usable = [finding.name for finding in back_ends if finding.usable and all(basic.usable for basic in basics)]
+    back_ends = [_back_end(name, settings, has_toolchain) for name in BACK_ENDS]
+    usable = [finding for finding in back_ends if finding.usable and all(basic.usable for basic in basics)]
     return Diagnosis([*basics, *back_ends, *toolchains], usable[0] if usable else None)
 
 
@@ -65,14 +69,44 @@ def _cache(cache: Path) -> Finding:
     return Finding("cache", True, f"{cache}, with {free / 1e9:,.1f} GB free", remedy)
 
 
-def _back_end(name: str, cache: Path, settings: Settings, has_toolchain: bool) -> Finding:
-    try:
-        sandbox = open_sandbox(name, cache, settings)
-    except FixbenchError as error:
-        return Finding.of(name, error)
-    if not (sandbox.installs_packages or has_toolchain):
-        return Finding(name, False, "It uses this machine's toolchains, and there is none.", "Install one; see below.")
+def _back_end(name: str, settings: Settings, has_toolchain: bool) -> Finding:
+    # With a cache of its own, all that the trial makes can be removed, and nothing else is.
+    with tempfile.TemporaryDirectory(prefix="fixbench-") as cache:
+        try:
+            sandbox = open_sandbox(name, Path(cache), settings)
+            if not (sandbox.installs_packages or has_toolchain):
+                raise SetupError("It uses this machine's toolchains, and there is none.", "Install one; see below.")
+            layer = sandbox.layer_at_hand()
+        except FixbenchError as error:
+            return Finding.of(name, error)
+        if layer is None:
+            detail = "The engine answers, but has no image to start a sandbox from."
+            return Finding(
+                name, True, detail, "To try it, run `docker pull python:3.13`, then this again.", tried=False
+            )
+        try:
+            _try(sandbox, layer)
+        except (FixbenchError, OSError) as error:
+            detail = f"A sandbox does not work: {getattr(error, 'message', error)}"
+            return Finding(
+                name,
+                False,
+                detail,
+                "Mend that, or name another back end with --sandbox: `auto` does not skip this one.",
+            )
     return Finding(name, True, f"{'isolates nothing' if name == 'host' else 'isolates'}; {_bounds(sandbox)}")
+
+
+def _try(sandbox: Sandbox, parent: Layer) -> None:
+    """Prepare and run as real work does, with the same options: store a program, then copy it to scratch and run it."""
+    try:
+        with sandbox.prepare(parent) as (box, layer):
+            box.script('mkdir -p "$1"', box.env)
+            box.put(box.env, {"trial": File(b"#!/bin/sh\n")})
+        with closing(sandbox.start(layer)) as box:
+            box.script('cp "$1/trial" "$2" && chmod +x "$2/trial" && "$2/trial"', box.env, box.work)
+    finally:
+        sandbox.clean()
 
 
 def _bounds(sandbox: Sandbox) -> str:

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
@@ -19,6 +19,7 @@ from tenacity import (
 
 from fixbench.errors import FetchError, InfrastructureError
 from fixbench.grading.bench import Bench, BenchOptions
+from fixbench.grading.jobs import cores, default_jobs
 from fixbench.progress import Progress
 from fixbench.tasks.records import Environment, Task
 
@@ -78,10 +79,10 @@ def retrying(when: retry_base, pause: Callable[[float], Any]) -> Retrying:
 
 class LocalWorkers:
     def __init__(self, options: BenchOptions, progress: Progress) -> None:
-        self.bench = Bench(options, progress.say)
-        self.slots = options.jobs
+        self.bench = Bench(replace(options, jobs=options.jobs or cores()), progress.say)
+        self.slots = options.jobs or default_jobs(self.bench.sandbox.memory_mb(), options.settings.limits, progress.say)
         self.facts = facts_of(self.bench)
-        self._free = threading.Semaphore(options.jobs)
+        self._free = threading.Semaphore(self.slots)
         self._closed = threading.Event()
         self._down = False
 

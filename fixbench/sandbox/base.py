@@ -62,6 +62,14 @@ class Sandbox(Protocol):
         """Each limit, or None where this back end cannot enforce it here."""
         ...
 
+    def memory_mb(self) -> int:
+        """The memory that all its sandboxes share; 0 if that is not known."""
+        ...
+
+    def layer_at_hand(self) -> Layer | None:
+        """Some layer with a shell, if one can be had without a download."""
+        ...
+
     def base(self, toolchain: Toolchain) -> Layer:
         """The layer with nothing but the toolchain."""
         ...

@@ -27,6 +27,7 @@ _SYSTEM = [
 # The kernel's own bound on processes. Twice the limit, so that the watch sees the limit passed and can name it.
 _BOUNDED = 'ulimit -u "$0"; exec "$@"'
 _KB_PER_FILE = 1
+_APPARMOR_RULE = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _OWN_FILES = {
     "passwd": f"root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::{WORK}/home:/bin/sh\n",
     "group": "root:x:0:\nnogroup:x:65534:\n",
@@ -44,7 +45,7 @@ class BubblewrapSandbox(FolderSandbox):
             raise SetupError("bubblewrap is not installed.", "Install the `bubblewrap` package (Linux only).")
         self._command = [program, *_ISOLATION]
         if (done := self._trial()).returncode:
-            raise SetupError(f"bubblewrap cannot start: {last_words(done.stderr)}", "Allow user namespaces for it.")
+            raise SetupError(f"bubblewrap cannot start: {last_words(done.stderr)}", _remedy(program))
         # In a namespace of its own, code could mount memory that no limit counts. Older releases lack both flags.
         if not self._trial("--disable-userns").returncode:
             self._command.append("--disable-userns")
@@ -104,6 +105,18 @@ class BubblewrapSandbox(FolderSandbox):
         if layer.id:
             mounts += ["--bind" if preparing else "--ro-bind", str(self._layers / layer.id), ENV]
         return [*mounts, "--remount-ro", "/dev", "--remount-ro", "/"]
+
+
+def _remedy(program: str) -> str:
+    with suppress(OSError):
+        if _APPARMOR_RULE.read_text().strip() == "1":
+            profile = f"abi <abi/4.0>, profile bwrap {Path(program).resolve()} flags=(unconfined) {{ userns, }}"
+            return (
+                "AppArmor restricts user namespaces here, as it does from Ubuntu 24.04. To allow them for bubblewrap:\n"
+                f"  echo '{profile}' | sudo tee /etc/apparmor.d/bwrap\n"
+                "  sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+            )
+    return "Allow user namespaces for it."
 
 
 def _require_apart_from_home(toolchain: Path) -> None:

@@ -1,23 +1,21 @@
 """The Docker back end. Everything goes through the engine's API, so a remote engine works too."""
 
 import io
-import os
+import re
 import secrets
 import socket
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import docker
-from docker.errors import DockerException, ImageNotFound, NotFound, TLSParameterError
-from docker.utils import kwargs_from_env
+from docker.errors import DockerException, ImageNotFound, NotFound
 
 from fixbench.errors import InfrastructureError, SetupError
 from fixbench.sandbox.base import ENV, WORK, Layer, Toolchain, for_preparing, for_running, scratch_mb
 from fixbench.sandbox.box import Box, Channel, agent_command
+from fixbench.sandbox.docker_client import Client, engine_address, frames, unusable
 from fixbench.settings import Limits, Settings
 from fixbench.tasks.records import digest
 from fixbench.text import last_words
@@ -29,60 +27,19 @@ _API_SECONDS = 600
 _INSTALLING = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETFCAP", "SETGID", "SETUID", "SYS_CHROOT"]
 # An empty file takes no space, but about a kilobyte of the kernel's memory.
 _FILES_PER_MB = 256
-_FRAME_HEADER = struct.Struct(">4xL")
+# Podman puts a registry before the name.
+_OUR_IMAGE = re.compile(r"(localhost/|docker\.io/library/)?fixbench-(env|base):")
+# Images that have bash and GNU coreutils, which the Alpine ones lack.
+_USUAL_IMAGE = re.compile(r"(^|/)(fixbench-base:\w+|(golang|python):[\d.]+)$")
 
 
-def engine_address() -> dict[str, Any]:
-    """Find the engine as the docker command does: by DOCKER_HOST, else by the current context."""
-    if not os.environ.get("DOCKER_HOST"):
-        name = os.environ.get("DOCKER_CONTEXT") or None
-        context: Any = docker.ContextAPI.get_context(name)
-        if context is None and name:
-            raise SetupError(f"There is no Docker context named {name}.", "`docker context ls` lists them.")
-        if context is not None and context.Name != "default":
-            return {"base_url": context.Host, "tls": context.TLSConfig or False}
-    return dict(kwargs_from_env())
+def _bounds(limits: Limits, owner: str, *, podman: bool) -> dict[str, Any]:
+    def options(size: int) -> str:
+        # Podman refuses `uid` and `nr_inodes`. Its `U` gives the folder to the container's user.
+        return f"exec,mode=1777,size={size}m," + ("U" if podman else f"uid={owner},nr_inodes={size * _FILES_PER_MB}")
 
-
-class _Client(docker.APIClient):
-    def merge_environment_settings(self, url: Any, proxies: Any, stream: Any, verify: Any, cert: Any) -> Any:
-        """Left to itself, requests would put REQUESTS_CA_BUNDLE in the place of the engine's own authority."""
-        return super().merge_environment_settings(url, proxies, stream, verify or self.verify, cert)
-
-
-def _unusable(error: Exception) -> SetupError:
-    if "Permission denied" in str(error):
-        return SetupError("Docker's socket refuses this user.", "Join the `docker` group.")
-    if "SSLError" in str(error) or isinstance(error, TLSParameterError):
-        return SetupError("The Docker engine's certificates do not fit.", "Check DOCKER_CERT_PATH, or the context.")
-    return SetupError("No Docker engine answers.", "Start Docker, or set DOCKER_HOST or DOCKER_CONTEXT.")
-
-
-def _frames(raw: Any) -> Iterator[bytes]:
-    """The engine's framed output. docker-py's reader polls the socket, and so stalls on what TLS has buffered."""
-    held = bytearray()
-    while True:
-        try:
-            data = raw.recv(2**16)
-        except TimeoutError:
-            continue
-        if not data:
-            return
-        held += data
-        while len(held) >= (start := _FRAME_HEADER.size) and len(held) >= (
-            end := start + _FRAME_HEADER.unpack_from(held)[0]
-        ):
-            yield bytes(held[start:end])
-            del held[:end]
-
-
-def _bounds(limits: Limits, owner: str) -> dict[str, Any]:
-    options = f"exec,mode=1777,uid={owner}"
     return {
-        "tmpfs": {
-            folder: f"{options},size={size}m,nr_inodes={size * _FILES_PER_MB}"
-            for folder, size in scratch_mb(limits).items()
-        },
+        "tmpfs": {folder: options(size) for folder, size in scratch_mb(limits).items()},
         "mem_limit": f"{limits.memory_mb}m",
         "memswap_limit": f"{limits.memory_mb}m",
         "pids_limit": limits.processes,
@@ -106,13 +63,16 @@ class DockerSandbox:
     installs_packages = True
 
     def __init__(self, cache: Path, settings: Settings, jobs: int) -> None:
+        address: dict[str, Any] = {}
         try:
-            self._api: Any = _Client(**engine_address(), timeout=30, max_pool_size=4 * jobs + 8, use_ssh_client=True)
+            address = engine_address()
+            self._api: Any = Client(**address, timeout=30, max_pool_size=4 * jobs + 8, use_ssh_client=True)
             self._info = self._api.info()
+            self._podman = any("Podman" in part["Name"] for part in self._api.version().get("Components") or [])
             self._api.timeout = _API_SECONDS
             has_bridge = any(network["Name"] in ("bridge", "podman") for network in self._api.networks())
-        except (DockerException, OSError, ImportError) as error:
-            raise _unusable(error) from error
+        except (DockerException, OSError, ValueError) as error:
+            raise unusable(error, address.get("base_url", "")) from error
         if self._info.get("OSType", "linux") != "linux":
             raise SetupError("This Docker engine does not run Linux containers.", "Switch it to Linux containers.")
         self._limits = for_running(settings.limits)
@@ -125,6 +85,15 @@ class DockerSandbox:
             if not self._info.get(ability, True):
                 limits[name] = None
         return limits
+
+    def memory_mb(self) -> int:
+        """On Docker Desktop and the like, that of the engine's virtual machine."""
+        return int(self._info.get("MemTotal") or 0) // 2**20
+
+    def layer_at_hand(self) -> Layer | None:
+        with _engine():
+            tags = [tag for image in self._api.images() for tag in image.get("RepoTags") or []]
+        return next((Layer(tag) for tag in tags if _USUAL_IMAGE.search(tag)), None)
 
     def base(self, toolchain: Toolchain) -> Layer:
         text = files("fixbench").joinpath("dockerfiles", toolchain.dockerfile).read_text()
@@ -153,14 +122,15 @@ class DockerSandbox:
     def _pulled(self, image: str) -> str:
         with suppress(ImageNotFound):
             return str(self._api.inspect_image(image)["Id"])
+        login, complaint = self._api.login_for(image)
         try:
-            for step in self._api.pull(image, stream=True, decode=True):
+            for step in self._api.pull(image, auth_config=login, stream=True, decode=True):
                 if "error" in step:
                     raise DockerException(step["error"])
             return str(self._api.inspect_image(image)["Id"])
         except DockerException as error:
             raise SetupError(
-                f"Cannot pull the image {image}: {getattr(error, 'explanation', None) or error}",
+                f"Cannot pull the image {image}: {getattr(error, 'explanation', None) or error}{complaint}",
                 "Check the name, `docker login` and the network. With no registry, build a stand-in with "
                 "scripts/base-image, or use --sandbox bubblewrap.",
             ) from error
@@ -184,7 +154,7 @@ class DockerSandbox:
     def _open(self, layer: Layer, *, preparing: bool) -> tuple[str, Box]:
         """The agent ends when its input closes, and the engine then removes the container: a crash leaves none."""
         limits, user = (for_preparing(self._limits), "0") if preparing else (self._limits, _NOBODY)
-        host = _bounds(limits, user)
+        host = _bounds(limits, user, podman=self._podman)
         host |= {"auto_remove": True, "security_opt": ["no-new-privileges"], "log_config": {"type": "none"}}
         if preparing:
             host |= {"network_mode": self._network, "cap_add": _INSTALLING}
@@ -221,7 +191,7 @@ class DockerSandbox:
             with suppress(OSError, ValueError):
                 stream._response.close()
 
-        channel = Channel(raw.sendall, _frames(raw), close)
+        channel = Channel(raw.sendall, frames(raw), close)
         return container, Box(
             channel, env=ENV, work=WORK, tmp="/tmp", output_mb=limits.output_mb, bounded=not preparing
         )
@@ -247,6 +217,6 @@ class DockerSandbox:
             # An image that someone built on ours inherits the label, so the name decides too.
             for image in self._api.images(filters=ours):
                 for tag in image.get("RepoTags") or []:
-                    if tag.startswith(("fixbench-env:", "fixbench-base:")):
+                    if _OUR_IMAGE.match(tag):
                         with suppress(NotFound):
                             self._api.remove_image(tag)

@@ -17,6 +17,7 @@ from pathlib import Path
 from fixbench.errors import FetchError
 from fixbench.sandbox.base import Layer, Toolchain, for_running
 from fixbench.sandbox.box import Box, Channel, Limit
+from fixbench.sandbox.memory import machine_memory
 from fixbench.settings import Settings
 
 
@@ -30,6 +31,12 @@ class FolderSandbox(ABC):
 
     @abstractmethod
     def _open(self, layer: Layer, *, preparing: bool) -> Box: ...
+
+    def memory_mb(self) -> int:
+        return machine_memory() // 2**20
+
+    def layer_at_hand(self) -> Layer | None:
+        return Layer("", "/usr")
 
     def base(self, toolchain: Toolchain) -> Layer:
         folder = toolchain.locate().resolve()

@@ -1,5 +1,6 @@
 """Finding an engine, pulling an image and surviving a restart, each on an engine of the tests' own."""
 
+import json
 import os
 import random
 import subprocess
@@ -7,13 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from docker.errors import DockerException
 
 from fixbench.errors import InfrastructureError, InputError, SetupError
 from fixbench.sandbox import open_sandbox
-from fixbench.sandbox.base import Toolchain
-from fixbench.sandbox.docker import engine_address
+from fixbench.sandbox.base import Layer, Toolchain
+from fixbench.sandbox.docker_client import Client, engine_address
 from fixbench.settings import Settings
-from tests.support import need_sandbox
+from tests.support import fixbench, need_sandbox
 from tests.support.engine import Engine, certificate, registry
 from tests.support.processes import wait_for
 
@@ -139,3 +141,66 @@ def test_a_restart_is_a_fault_and_never_a_commands_result(engine, opened):
     with closing(sandbox.start(layer)) as box:
         assert box.script("echo again") == b"again\n"
     wait_for(lambda: not engine.api.containers(all=True), "the containers to go", 60)
+
+
+def program(path, script, monkeypatch):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    monkeypatch.setenv("PATH", str(path.parent), prepend=os.pathsep)
+
+
+@pytest.mark.parametrize("config", [{"credHelpers": {"other.invalid": "broken"}}, {"credsStore": "broken"}])
+def test_a_broken_credential_helper_stops_no_build_and_no_public_pull(engine, opened, config, tmp_path, monkeypatch):
+    program(tmp_path / "bin/docker-credential-broken", "echo locked; exit 1", monkeypatch)
+    with registry(tmp_path) as address:
+        image = f"{address}/tools:1"
+        engine.add_tiny_image(image)
+        engine.api.push(image)
+        engine.api.remove_image(image)
+        (tmp_path / "docker/config.json").write_text(json.dumps(config))
+        assert base(opened(), image)
+        with pytest.raises(SetupError, match="Cannot pull") as caught:
+            base(opened(), f"{address}/tools:2")
+    assert ("credential helper failed" in caught.value.message) == ("credsStore" in config)
+
+
+def test_an_engine_works_over_ssh(engine, opened, monkeypatch, tmp_path):
+    """The stand-in for ssh runs the remote command here."""
+    program(tmp_path / "bin/ssh", f'shift $(($# - 1)); DOCKER_HOST={engine.address} exec sh -c "exec $1"', monkeypatch)
+    monkeypatch.setenv("DOCKER_HOST", "ssh://user@engine.invalid")
+    sandbox, data = opened(), random.Random(0).randbytes(1_000_000)
+    with closing(sandbox.start(base(sandbox))) as box:
+        for size in (1, len(data)):
+            assert box.run(["cat"], stdin=data[:size], timeout=60).output == data[:size]
+    program(tmp_path / "bin/ssh", "exit 255", monkeypatch)
+    with pytest.raises(SetupError, match="ssh HOST docker version"):
+        opened()
+
+
+def test_podman_gets_only_the_tmpfs_options_that_it_knows(opened, monkeypatch):
+    sent = {}
+
+    def create(self, *args, host_config, **options):
+        sent.update(host_config["Tmpfs"])
+        raise DockerException("far enough")
+
+    monkeypatch.setattr(
+        Client, "version", lambda *_, **__: {"ApiVersion": "1.41", "Components": [{"Name": "Podman Engine"}]}
+    )
+    monkeypatch.setattr(Client, "create_container", create)
+    with pytest.raises(InfrastructureError, match="far enough"):
+        opened().start(Layer("tiny:1"))
+    assert sent["/tmp"] == "exec,mode=1777,size=1024m,U"
+
+
+def test_doctor_says_ready_only_after_a_sandbox_has_run(no_engine, monkeypatch, tmp_path):
+    with Engine() as engine:
+        monkeypatch.setenv("DOCKER_HOST", engine.address)
+        untried = fixbench("doctor").stdout
+        assert ("?   docker" in untried, "no image" in untried, "Ready" in untried) == (True, True, False)
+        engine.add_tiny_image("golang:1.26")
+        assert "Ready: code can run in docker" in fixbench("doctor").stdout
+        assert [image["RepoTags"] for image in engine.api.images()] == [["golang:1.26"]]
+        (tmp_path / "fixbench.toml").write_text("[limits]\nmemory_mb = 1\n")  # Less than the engine accepts.
+        assert "no  docker      A sandbox does not work" in fixbench("doctor", cwd=tmp_path).stdout

@@ -6,12 +6,13 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from fixbench.errors import InputError
+from fixbench.languages.go import toolchain
 from fixbench.sandbox.box import Box, Completed
 from fixbench.tasks.records import Environment, TreePath
 
 OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none", "GOSUMDB": "off"}
 # Without debugging tables, packages compile sooner and take less of the cache.
-_FLAGS = "-buildvcs=false -gcflags=all=-dwarf=false"
+_FLAGS = "-gcflags=all=-dwarf=false"
 
 
 class ModuleRecipe(BaseModel):
@@ -29,6 +30,8 @@ class Options(BaseModel):
     root: str = ""
     """The import path of the tree's top."""
     needs: str = "1.16"
+    pinned: bool | None = None
+    """`needs` is the user's `toolchain` setting, so a newer Go will not do."""
     modules: dict[Literal["."] | TreePath, ModuleRecipe] = {}
 
 
@@ -58,7 +61,9 @@ class GoModule:
         self.recipe = options_of(environment).modules.get(folder, ModuleRecipe())
         self.cwd = f"{box.work}/{environment.workdir}/{folder}".removesuffix("/.")
         # The same in prepare and in a run, or the run would find nothing in the build cache.
-        self._flags = [_FLAGS, *environment.variables.get("GOFLAGS", "").split()]
+        # Go 1.17 and older stamp no version, and refuse the flag.
+        self._flags = ["-buildvcs=false"] if toolchain.numbers(environment.toolchain) >= (1, 18) else []
+        self._flags += [_FLAGS, *environment.variables.get("GOFLAGS", "").split()]
         self._flags += [f"-tags={','.join(environment.tags)}"] if environment.tags else []
 
     def variables(self, mode: str = "") -> dict[str, str]:

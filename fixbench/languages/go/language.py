@@ -51,7 +51,8 @@ class Go:
         return plan.plan(change, settings, scope)
 
     def locate(self, environment: Environment, cache: Path) -> Path:
-        return toolchain.locate(options_of(environment).needs)
+        options = options_of(environment)
+        return toolchain.locate(options.needs, exactly=bool(options.pinned))
 
     def installed(self) -> str:
         return toolchain.installed()

@@ -103,6 +103,7 @@ def _environment(
     needed = max((w[0] for m in holders for w in directives(m.text, "go")), key=toolchain.numbers, default="1.16")
     version = settings.toolchain or toolchain.minor(max(needed, toolchain.DEFAULT, key=toolchain.numbers))
     top = modules.by_folder["."].path
+    options |= {"pinned": True} if settings.toolchain else {}
     return Environment(
         language="go",
         toolchain=version,

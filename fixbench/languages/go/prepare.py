@@ -63,7 +63,7 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
     unavailable: dict[str, str] = {}
     dependencies: set[str] = set()
     for folder, recipe in options.modules.items():
-        module = GoModule(box, environment, folder)
+        module = GoModule(box, environment.model_copy(update={"toolchain": version}), folder)
         own = modules.folder_finder(modules.owner(folder))
         faults = _faults(module, own)
         if faults and environment.is_draft and recipe.mode == "readonly" and not recipe.workspace:

@@ -52,17 +52,24 @@ def installed() -> str:
 
 
 @cache
-def locate(needed: str) -> Path:
-    """This machine's Go or, when a commit needs a newer, the one that it downloads."""
-    if numbers(installed()) >= numbers(needed):
+def locate(needed: str, *, exactly: bool = False) -> Path:
+    """This machine's Go or, when that is too old or not `exactly` the one, the one that it downloads."""
+    wanted = numbers(needed)
+
+    def fits(version: str) -> bool:
+        return numbers(version)[: len(wanted)] == wanted if exactly else numbers(version) >= wanted
+
+    if fits(installed()):
         return Path(_machine()["GOROOT"])
     # A downloaded set chooses this text, and the go command runs whatever program on PATH it names.
     if not re.fullmatch(r"\d+(\.\d+){1,2}((rc|beta)\d+)?", needed):
         raise SetupError(f"{needed!r} is not a version of Go.", "Set `toolchain` for the repository.")
     release = max(_LATEST_PATCH.get(minor(needed), f"{minor(needed)}.0"), needed, key=numbers)
-    done = _go("env", "GOVERSION", "GOROOT", toolchain=f"go{release}")
-    if done.returncode or numbers(done.stdout.partition("\n")[0]) < numbers(needed):
+    done = _go("env", "GOVERSION", "GOROOT", toolchain=f"go{release if fits(release) else needed}")
+    if done.returncode or not fits(done.stdout.partition("\n")[0]):
+        need = f"`toolchain` asks for Go {needed}" if exactly else f"Go {needed} or later is needed"
         raise SetupError(
-            f"Go {needed} or later is needed, and could not be had. {last_words(done.stderr, 2)}", _INSTALL
+            f"{need}, and this machine's Go {installed()} could not fetch it. {last_words(done.stderr, 2)}",
+            "Install that Go and put it first on PATH, or use --sandbox docker.",
         )
     return Path(done.stdout.splitlines()[1])
