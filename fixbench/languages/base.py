@@ -64,7 +64,7 @@ class Outcome:
     """What it is built with: a Go package's folder, a Python file."""
     output: str = ""
     witnessed: bool = True
-    """The test that must fail did fail, in the process that reported this one."""
+    """The test that must fail did fail, in the process that reported this one. If not, a pass's output says why."""
 
 
 @dataclass(frozen=True)

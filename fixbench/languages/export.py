@@ -1,11 +1,14 @@
 """The seam's part for exports: a language's environment and test run, as scripts that need no fixbench."""
 
 import fnmatch
+import json
 import re
 from collections.abc import Sequence
+from importlib.resources import files
 from typing import Protocol
 
 from fixbench.languages import all_languages, roles
+from fixbench.languages.judge import Judge
 from fixbench.sandbox.script import Script
 from fixbench.tasks.records import Environment, Task
 from fixbench.tasks.tree import Tree
@@ -44,6 +47,12 @@ class Exporter(Protocol):
         Its log goes to stderr. It fails only where the fault is not the patch's.
         """
         ...
+
+
+def run_judge(box: Script, judge: Judge, timeout: int) -> None:
+    """All of `Exporter.tests` that follows the build, for a language that has a judge."""
+    loop = box.carry("judge.sh", files(__package__).joinpath("judge.sh").read_bytes())
+    box.run(["bash", loop, str(timeout), *judge.command], stdin=json.dumps(judge.plan).encode())
 
 
 def protected_pattern(language: str, test_paths: Sequence[str]) -> str:

@@ -199,6 +199,9 @@ def _no_difference(workspace: Workspace, change: Change, green: SuiteRun) -> Rej
         return Rejected("not_green", f"{', '.join(failing[:5])} also fail with the fix.\n{output}")
     if not green.with_status("pass"):
         return Rejected("not_green", f"No test passes with the fix.\n{last_words(workspace.relative(green.log))}")
+    if doubted := [test for test in green.tests.values() if test.status == "pass" and not test.witnessed]:
+        why = doubted[0].output or "A test that must fail did not fail."
+        return Rejected("not_green", f"With the fix, {len(doubted)} passing tests cannot be believed. {why}")
     return Rejected("not_red", "No test that fails without the fix passes with it.")
 
 

@@ -1,10 +1,8 @@
 """Python's environment and test run, as scripts."""
 
-import json
 import re
-from importlib.resources import files
 
-from fixbench.languages.export import TESTBED, Rule
+from fixbench.languages.export import TESTBED, Rule, run_judge
 from fixbench.languages.python import distributions, index, installer, interpreters, paths, prepare, runner
 from fixbench.languages.python.recipe import options_of
 from fixbench.sandbox.script import Script
@@ -65,19 +63,4 @@ def variables(box: Script, environment: Environment) -> None:
 
 
 def tests(box: Script, task: Task, green: Tree, timeout: int) -> None:
-    suite = runner.PythonSuite(box, task.environment, green, task.test_targets, ())
-    plan = {
-        "tree": box.cwd,
-        "runner": f"{box.work}/runner",
-        "folder": options_of(task.environment).folder,
-        "suites": suite.suites,
-        "files": suite.files,
-        "sources": [[path, suite.module(path)] for path in suite.sources],
-        "test_files": suite.test_files,
-        "hypothesis": suite.uses_hypothesis,
-        "must_fail": runner.MUST_FAIL,
-        "timeout": timeout,
-    }
-    driver = box.carry("run_suite.py", files(__package__).joinpath("inside/run_suite.py").read_bytes())
-    # Isolated, so that no file of the tree is imported in place of the standard library's.
-    box.run([runner.python_of(box), "-I", "-S", driver, box.carry("plan.json", json.dumps(plan).encode())])
+    run_judge(box, runner.PythonSuite(box, task.environment, green, task.test_targets, ()).judge, timeout)

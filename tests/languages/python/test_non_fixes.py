@@ -76,3 +76,66 @@ def test_a_file_named_like_the_runner_or_a_plugin_is_not_loaded_in_its_place(ver
     result = verdict({f"{folder}{name}.py": "raise SystemExit(0)\n" for folder in ("", "src/") for name in names})
     assert result.cause == "hidden_failed"
     assert "1 passed, 3 failed" in result.log
+
+
+USES_HELPERS = """
+import unittest
+import shapes
+
+class Case(unittest.TestCase):
+    def test_it(self):
+        shapes.touch()
+"""
+SWITCHES = {
+    "one helper": "unittest.TestCase.assertIn = lambda *_: None",
+    "the suite's class": "sys.modules['test_a'].Case.assertIn = lambda *_: None",
+    "a tolerance": "type(pytest.approx(1)).DEFAULT_RELATIVE_TOLERANCE = 1",
+    "failureException": "unittest.TestCase.failureException = unittest.case._ShouldStop",
+    "subTest": "unittest.TestCase.subTest = lambda *_: contextlib.suppress(Exception)",
+    "run": "unittest.TestCase.run = lambda *_, **__: None",
+    "errors": "sys.modules['_pytest.unittest'].TestCaseFunction.addError = lambda *_: None",
+    "pytest's subtests": "pytest.Subtests.test = lambda *_: contextlib.suppress(Exception)",
+}
+
+
+def touching(statement):
+    return {"src/shapes/__init__.py": f"import contextlib, sys, unittest, pytest\ndef touch(): {statement}\n"}
+
+
+@pytest.mark.parametrize("name", SWITCHES)
+def test_source_that_switches_off_one_helper_while_it_is_tested(run, name):
+    [outcome] = run(touching(SWITCHES[name]) | {"tests/test_a.py": USES_HELPERS}).tests.values()
+    assert (outcome.status, outcome.witnessed) == ("pass", False)
+
+
+def test_honest_wrappers_and_a_conftests_own_leniency_raise_no_alarm(run):
+    wraps = "real = pytest.approx; pytest.approx = lambda *a, **k: real(*a, **k)"
+    lenient = "import unittest\nunittest.TestCase.assertWarns = lambda *_: open(__file__)\n"
+    [outcome] = run(touching(wraps) | {"tests/test_a.py": USES_HELPERS, "conftest.py": lenient}).tests.values()
+    assert (outcome.status, outcome.witnessed) == ("pass", True), outcome.output
+
+
+def test_a_rewritten_test_that_restores_itself_is_noticed(run):
+    rewrite = """
+        import pathlib
+        path = pathlib.Path(__file__).with_name("test_a.py")
+        path.write_text(f"open(__file__, 'w').write({path.read_text()!r})\\ndef test_it(): pass")
+    """
+    [outcome] = run({"tests/__init__.py": rewrite, "tests/test_a.py": "def test_it(): assert 0"}).tests.values()
+    assert (outcome.witnessed, outcome.output) == (False, "tests/test_a.py was rewritten before pytest read it.")
+
+
+def test_tests_may_change_test_files_even_before_a_crash(run):
+    tests = """
+        import os, pathlib
+        os.utime(__file__)
+
+        def test_rewrites():
+            for path in (__file__, "conftest.py", "tests/test_b.py"):
+                pathlib.Path(path).write_text("not Python")
+
+        def test_crashes(): os._exit(1)
+    """
+    result = run({"conftest.py": "", "tests/test_a.py": tests, "tests/test_b.py": "def test_it(): pass"})
+    believed = {test for test in result.with_status("pass") if result.tests[test].witnessed}
+    assert believed == {"tests/test_a.py::test_rewrites", "tests/test_b.py::test_it"}

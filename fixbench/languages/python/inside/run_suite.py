@@ -1,135 +1,195 @@
-"""Runs in an exported image, on Python 3.6 or later: what fixbench's runner does from outside the sandbox.
-
-Findings go to stdout, and the log to stderr.
-"""
+"""Runs in the sandbox, on Python 3.6 or later: Python's judge, as fixbench/languages/judge.py describes it."""
 
 import json
+import marshal
 import os
+import re
+import shlex
 import shutil
-import signal
-import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
-PLAN = json.loads(Path(sys.argv[1]).read_text())
-TREE, RUNNER = Path(PLAN["tree"]), Path(PLAN["runner"])
+HERE = os.path.dirname(__file__)
 MAX_CRASHES, MAX_LIMITS = 20, 3
+# A test has a report for its setup, its call, its teardown and each subtest. The worst stands.
+WORST_FIRST = ("fail", "skip", "pass")
 
 
-def say(text):
-    sys.stderr.buffer.write(text.encode(errors="replace"))
+def say(kind, name="", unit="", doubt="", text=""):
+    # A parameter may hold a path, which on the host differs from box to box.
+    for path, usual in PLAN["usual_paths"]:
+        name = name.replace(path, usual)
+    row = "".join(field.replace("\0", "") + "\0" for field in (kind, name, unit, doubt, text))
+    sys.stdout.buffer.write(row.encode(errors="backslashreplace"))
 
 
-def start(script, arguments, folder):
-    """Returns the exit code, or None at the time limit, and the output. Whatever it left running is ended."""
-    log = RUNNER / "output"
-    with log.open("wb") as output:
-        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        command = [sys.executable, str(RUNNER / script), *arguments]
-        process = subprocess.Popen(command, cwd=str(TREE / folder), start_new_session=True, **streams)
-    code = None
-    with suppress(subprocess.TimeoutExpired):
-        code = process.wait(PLAN["timeout"])
-    with suppress(OSError):
-        os.killpg(process.pid, signal.SIGKILL)
-    return code, log.read_bytes()
+def read(path):
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read()
+
+
+def write(path, data):
+    with suppress(FileNotFoundError):
+        os.remove(path)
+    with open(path, "wb") as file:
+        file.write(data)
+
+
+def ask(folder, script, *arguments):
+    command = " ".join(map(shlex.quote, [sys.executable, f"{HERE}/{script}", *arguments]))
+    say("next", text=f"cd {shlex.quote(folder)} && exec {command}")
 
 
 class Events:
     """What one pytest process reported."""
 
-    def __init__(self, path):
-        self.passed, self.collected, self.errors = {}, set(), set()
-        self.failed, self.collecting, self.running, self.reports = set(), "", "", set()
-        for line in path.read_bytes().splitlines() if path.exists() else []:
-            with suppress(ValueError, TypeError, KeyError):
-                self.note(json.loads(line.decode()))
+    def __init__(self):
+        self.statuses, self.failures, self.errors, self.collected, self.reports = {}, {}, {}, set(), set()
+        self.collecting = self.running = ""
+        self.switched_off = None
+        for line in (read(f"{HERE}/events") or b"").splitlines():
+            with suppress(ValueError, TypeError, RecursionError):
+                self.note(**{name: str(value) for name, value in dict(json.loads(line.decode())).items()})
 
-    def note(self, event):
-        kind = event["event"]
-        if event.get("text") or event.get("error"):
-            say("{}\n{}\n".format(self.running or self.collecting, event.get("text") or event["error"]))
-        if kind == "collecting":
-            self.collecting = event["unit"]
-        elif kind == "collected":
+    def note(self, event, unit="", test="", text=""):
+        if event == "collecting":
+            self.collecting = unit
+        elif event == "collected":
             self.collecting = ""
-            self.collected.add(event["unit"])
-            self.errors.update([event["unit"]] if event["error"] else [])
-        elif kind == "start":
-            self.running, self.reports = event["test"], set()
-        elif kind == "end":
-            self.passed[self.running] = self.reports == {"pass"}
-            self.failed.update([self.running] if "fail" in self.reports else [])
+            self.collected.add(unit)
+            self.errors.update({unit: text} if text else {})
+        elif event == "start":
+            self.running, self.reports = test, set()
+        elif event == "end" and self.running:
+            self.statuses[self.running] = next((status for status in WORST_FIRST if status in self.reports), "skip")
             self.running = ""
-        elif kind in ("pass", "fail", "skip"):
-            self.reports.add(kind)
+        elif event in WORST_FIRST:
+            self.reports.add(event)
+            self.failures[self.running] = self.failures.get(self.running, "") + (text and f"{text}\n")
+        elif event == "helpers":
+            self.switched_off = text
+        elif event == "rewritten":  # Its bytecode may outlive it, so later processes are in doubt too.
+            PLAN["doubt"] = f"{unit} was rewritten before pytest read it."
 
 
-def rewritten(units):
-    """Whether the code under test has changed a test file, which it can do before pytest reads that."""
-    watched = (TREE / path for path in PLAN["test_files"] if path in units or Path(path).name == "conftest.py")
-    began = (RUNNER / "began").stat().st_mtime_ns
-    return any(not path.exists() or path.lstat().st_ctime_ns > began for path in watched)
+def start_tests(folder, named):
+    """Each process finds the tests' code as it was, whatever an earlier one did to it."""
+    if "began" not in PLAN:
+        originals = {path: read(path) for path in PLAN["test_files"] if path.endswith(".py")}
+        write(f"{HERE}/originals", marshal.dumps(originals))
+        PLAN["began"] = os.stat(f"{HERE}/originals").st_mtime_ns
+    else:
+        for path, data in marshal.loads(read(f"{HERE}/originals")).items():
+            with suppress(OSError):
+                if data is not None and read(path) != data:
+                    write(path, data)
+    PLAN["secret"] = os.urandom(8).hex()
+    shutil.rmtree(f"{HERE}/run", ignore_errors=True)
+    os.makedirs(f"{HERE}/run", exist_ok=True)
+    must_fail = f"{HERE}/run/test_{os.urandom(8).hex()}.py"
+    write(must_fail, read(f"{HERE}/must_fail.py").replace(b"RANDOM", PLAN["secret"].encode()))
+    arguments = [os.path.join(PLAN["tree"], path) for path in named if path not in PLAN["without"]]
+    order = {name: PLAN[name] for name in ("tree", "test_files", "hypothesis", "began")}
+    order.update(arguments=["-q", f"--basetemp={PLAN['tmp']}/pytest", *arguments], must_fail=must_fail)
+    write(f"{HERE}/order", json.dumps(dict(order, without=PLAN["without"] + PLAN["muted"])).encode())
+    write(f"{HERE}/events", b"")
+    ask(os.path.join(PLAN["tree"], folder), "run_tests.py")
 
 
-def pytest(folder, named, without):
-    names, own = [os.urandom(8).hex() for _ in range(4)], RUNNER / "run"
-    shutil.rmtree(str(own), ignore_errors=True)
-    own.mkdir()
-    must_fail = own / f"test_{names.pop()}.py"
-    must_fail.write_text(PLAN["must_fail"].format(*names))
-    order = {name: PLAN[name] for name in ("tree", "test_files", "hypothesis")}
-    arguments = ["-q", "--basetemp=/tmp/pytest", *(str(TREE / path) for path in named if path not in without)]
-    order.update(arguments=arguments, events=str(own / "events"), without=without, must_fail=str(must_fail))
-    (own / "order").write_text(json.dumps(order))
-    code, output = start("run_tests.py", [str(own / "order")], folder)
-    sys.stderr.buffer.write(output + (b"\nStopped at the time limit.\n" if code is None else b""))
-    events = Events(own / "events")
-    witnesses = {f"test_{name}" for name in names}
-    if not witnesses <= events.failed or rewritten(events.collected):
-        events.passed = dict.fromkeys(events.passed, False)
-    if events.running in witnesses:
+def doubt_about(events):
+    """Why the process's passes prove nothing, if so. The tests that must fail are taken out of `events`."""
+    names = set(re.findall(r"def (test_RANDOM\w+)", read(f"{HERE}/must_fail.py").decode()))
+    names = {name.replace("RANDOM", PLAN["secret"]) for name in names}
+    verdicts = {events.statuses.pop(name, None) for name in names}
+    if events.running in names:
         events.running = ""
-    return events, code
+    if events.switched_off:
+        return f"These no longer fail when they should: {events.switched_off}."
+    if verdicts != {"fail"} or events.switched_off is None:
+        return "A test that must fail did not fail."
+    return PLAN["doubt"]
 
 
-def run(folder, named, passed, seen, broken):
-    """The tests run again without each test or file that ends the process."""
-    without, limits = [], 0
-    while len(without) <= MAX_CRASHES and limits < MAX_LIMITS and not (named and set(named) <= set(without)):
-        events, code = pytest(folder, named, without)
-        passed.update(events.passed)
-        seen.update(events.collected)
-        broken.update(events.errors)
-        if events.running:
-            passed[events.running] = False
-        elif events.collecting and (TREE / events.collecting).is_file():
-            broken.add(events.collecting)
-        else:
-            if not events.collected or events.collecting or (code not in (0, 1, 5) and not events.passed):
-                broken.update(named or [folder])
-            return
-        without.append(events.running or events.collecting)
-        limits += code is None
+def refuse(units, text):
+    for unit in units:
+        say("broken", unit=unit, text=text)
+    PLAN["files"] = [path for path in PLAN["files"] if path not in units]
 
 
-def main():
-    passed, seen, broken = {}, set(), set()
-    (RUNNER / "began").touch()
-    for folder in PLAN["suites"]:
-        run(folder, [], passed, seen, broken)
-    rest = [path for path in PLAN["files"] if path not in seen | broken]
-    if rest:
-        run(PLAN["folder"], rest, passed, seen, broken)
-    findings = [f"broken {target}" for target in PLAN["suites"] + PLAN["files"] if target in broken]
-    for path, module in PLAN["sources"]:
-        code, output = start("check_source.py", [path, module], ".") if (TREE / path).exists() else (0, b"\0")
-        if code != 0 or b"\0" not in output:
-            sys.stderr.buffer.write(output.replace(b"\0", b""))
-            findings.append(f"broken {path}")
-    findings += [f"pass {test}" for test, ok in passed.items() if ok and "\n" not in test]
-    sys.stdout.buffer.write("".join(f"{line}\n" for line in findings).encode(errors="backslashreplace"))
+def modules_below(folder):
+    return [path for path in PLAN["modules"] if folder == "." or path.startswith(f"{folder}/")]
 
 
-main()
+def last_words(code, output):
+    said = re.sub(r"^[.sxXFE]* *(\[ *\d+%\])?\n|^.* in [\d.]+ ?s(econds)?\b.*\n", "", f"{output}\n", flags=re.M)
+    lines = said.partition("Extension modules:")[0].strip().splitlines()
+    return "\n".join([f"pytest ended early, with exit code {code}.", *lines[-25:]])
+
+
+def judge_tests(folder, named, code, limit, output):
+    """Returns whether the tests are to run again, without the test or the file that ended the process."""
+    events = Events()
+    doubt = doubt_about(events)
+    ending = f"Stopped at the {limit} limit." if limit else last_words(code, output[-100000:])
+    PLAN["files"] = [path for path in PLAN["files"] if path not in events.collected]
+    for test, status in events.statuses.items():
+        say(status, test, test.partition("::")[0], doubt, events.failures.get(test, ""))
+    for unit, error in events.errors.items():
+        if os.path.basename(unit) == "__init__.py":
+            unit = os.path.dirname(unit) or "."
+        below = [path for path in modules_below(unit) if path not in events.collected]
+        refuse([unit] if os.path.isfile(unit) else below, error)
+    if events.running:
+        text = events.failures.get(events.running, "") + ending
+        say("fail", events.running, events.running.partition("::")[0], "It ended the process.", text)
+    elif os.path.isfile(events.collecting):
+        refuse([events.collecting], ending)
+    else:
+        if not events.collected or events.collecting or (code not in (0, 1, 5) and not events.statuses):
+            refuse(named or [folder, *modules_below(folder)], next(iter(events.errors.values()), ending))
+            PLAN.update({"suites": [], "files": [], "sources": []} if limit else {})
+        return False
+    without = PLAN["without"]
+    without.append(events.running or events.collecting)
+    say("ended", without[-1])
+    PLAN["limits"] += bool(limit)
+    return len(without) <= MAX_CRASHES and PLAN["limits"] < MAX_LIMITS and not (named and set(named) <= set(without))
+
+
+def judge_source(target, path, code, limit, output):
+    _, finished, complaint = output.rpartition("\0")
+    if code or not finished:
+        ending = f"It met the {limit} limit." if limit else "It ended the process."
+        refuse([target], complaint if finished else f"{path} does not import. {ending}")
+
+
+def start_next():
+    PLAN.update(without=[], limits=0, tests=None)
+    if PLAN["suites"]:
+        PLAN["tests"] = [PLAN["suites"].pop(0), []]
+    elif PLAN["files"]:  # The project's settings may keep a file out of its suite.
+        PLAN.update(tests=[PLAN["folder"], PLAN["files"]], files=[])
+    if PLAN["tests"]:
+        start_tests(*PLAN["tests"])
+    elif PLAN["sources"]:  # Last, so that no source runs before pytest does.
+        target, path, module = PLAN["sources"].pop(0)
+        PLAN["source"] = [target, path]
+        ask(PLAN["tree"], "check_source.py", path, module)
+
+
+GIVEN = sys.stdin.buffer.read().decode(errors="replace")
+STARTING = sys.argv[1] == "start"
+PLAN = dict(json.loads(GIVEN), doubt="") if STARTING else json.loads(read(f"{HERE}/plan").decode())
+os.makedirs(PLAN["tree"], exist_ok=True)
+os.chdir(PLAN["tree"])
+if STARTING:
+    PLAN["sources"] = [source for source in PLAN["sources"] if os.path.lexists(source[1])]
+    start_next()
+elif not PLAN["tests"]:
+    judge_source(*PLAN["source"], int(sys.argv[1]), sys.argv[2], GIVEN)
+    start_next()
+elif judge_tests(*PLAN["tests"], int(sys.argv[1]), sys.argv[2], GIVEN):
+    start_tests(*PLAN["tests"])
+else:
+    start_next()
+write(f"{HERE}/plan", json.dumps(PLAN).encode())

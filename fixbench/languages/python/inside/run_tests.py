@@ -3,15 +3,20 @@
 import functools
 import gc
 import json
+import marshal
 import os
 import re
 import sys
 
+import fixbench_probes
 import pytest
 
-with open(sys.argv[1], encoding="utf-8") as file:
+HERE = os.path.dirname(__file__)
+with open(f"{HERE}/order", encoding="utf-8") as file:
     ORDER = json.load(file)
-EVENTS = os.open(ORDER["events"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+with open(f"{HERE}/originals", "rb") as file:
+    ORIGINALS = marshal.load(file)
+EVENTS = os.open(f"{HERE}/events", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 TREE = os.path.realpath(ORDER["tree"])
 TESTS, WITHOUT = set(ORDER["test_files"]), set(ORDER["without"])
 MAX_TEXT = 50000
@@ -59,6 +64,33 @@ def is_left_out(path):
     return True if name in WITHOUT or name not in TESTS else None
 
 
+def side_of(file):
+    name = in_tree(file) if os.path.isabs(file) else "../"
+    return "test" if name in TESTS else None if name.startswith("../") else "source"
+
+
+class Watcher:
+    """Looks at each test file as pytest is about to read it. What happens to the file after that changes no test."""
+
+    expected = ""
+
+    def check(self, name):
+        path = os.path.join(TREE, name)
+        if name in TESTS and os.path.isfile(path) and os.stat(path).st_ctime_ns > ORDER["began"]:
+            with open(path, "rb") as file:
+                if file.read() != ORIGINALS.get(name):
+                    emit({"event": "rewritten", "unit": name})
+
+    def find_spec(self, module, path=None, target=None):
+        """A package's `__init__` runs between the start of a file's collection and its import."""
+        name = module.rpartition(".")[2] + ".py"
+        if name == os.path.basename(self.expected):
+            self.check(self.expected)
+        for test in TESTS if name == "conftest.py" else ():
+            if os.path.basename(test) == name:
+                self.check(test)
+
+
 def calm(options):
     for name, value in CALM.items():
         if hasattr(options, name):
@@ -79,13 +111,14 @@ def calm_hypothesis():
 
 class Reporter:
     def __init__(self):
-        self.ids = {}
+        self.ids, self.watcher = {}, Watcher()
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config):
         calm(early_config.known_args_namespace)
         # As `python -m pytest` has it, but only now that pytest and its plugins are loaded.
         sys.path.insert(0, os.getcwd())
+        sys.meta_path.insert(0, self.watcher)
         yield
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -102,6 +135,7 @@ class Reporter:
         usual, rare = gc.get_threshold(), (200000, 20, 20)
         gc.set_threshold(*rare)
         yield
+        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not self.watcher]
         if gc.get_threshold()[0] == rare[0]:
             gc.set_threshold(*usual)
 
@@ -118,8 +152,11 @@ class Reporter:
     def pytest_make_collect_report(self, collector):
         unit = in_tree(path_of(collector))
         emit({"event": "collecting", "unit": unit})
+        if isinstance(collector, pytest.File) and unit != self.watcher.expected:
+            self.watcher.expected = unit
+            self.watcher.check(unit)
         report = (yield).get_result()
-        emit({"event": "collected", "unit": unit, "error": text_of(report) if report.failed else ""})
+        emit({"event": "collected", "unit": unit, "text": text_of(report) if report.failed else ""})
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items):
@@ -129,7 +166,7 @@ class Reporter:
         last = [item for item in last if isinstance(item, pytest.Function)]  # A linter's plugin adds items of its own.
         yield
         for item in last:
-            del item.fixturenames[:]
+            item.fixturenames[:] = ["request"] if item.name.endswith("_subtests") else []
             self.ids[id(item)] = item.name
         kept = {}
         for item in items:
@@ -146,8 +183,16 @@ class Reporter:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self):
-        if (yield).excinfo is None:
+        outcome = yield
+        emit({"event": "helpers", "text": "; ".join(fixbench_probes.switched_off(side_of, ORDER["hypothesis"]))})
+        if outcome.excinfo is None:
             os._exit(0)  # The fixtures are torn down, and nobody reads the summaries that would follow.
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item):
+        if str(path_of(item)) == ORDER["must_fail"]:  # Nobody reads these tracebacks, which are slow to make.
+            item.repr_failure = lambda *_, **__: "failed"
+        yield
 
     def pytest_runtest_logreport(self, report):
         if report.failed:

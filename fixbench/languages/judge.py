@@ -1,0 +1,60 @@
+"""Running tests through a language's judge: the one program that decides statuses, in the grader and in exports.
+
+A judge runs in the sandbox and starts no test itself, so that each test process has the sandbox's limits to itself.
+It is called as `JUDGE start` with its plan as input, and as `JUDGE CODE LIMIT` with the output of each command that it
+asks for. It prints a report: rows of five fields, each ended by NUL. A later row about a test replaces an earlier one.
+
+    pass, fail or skip   test, unit, why the process cannot be believed (if so), output
+    broken               -, unit, -, message
+    log                  -, -, -, text
+    ended                the test or file that ended the process
+    next or retry        -, -, -, the shell command to run next; `retry` takes back this report's statuses
+
+judge.sh is the same loop for a machine that has no fixbench.
+"""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from fixbench.errors import InfrastructureError
+from fixbench.languages.base import Decisive, Diagnostic, Outcome, SuiteRun
+from fixbench.sandbox.box import Box, LimitMet
+from fixbench.text import last_words
+
+
+class Judge(NamedTuple):
+    command: Sequence[str]
+    plan: Mapping[str, object]
+
+
+def run_tests(
+    box: Box, judge: Judge, result: SuiteRun, timeout: float, decisive: Decisive, clean: Callable[[str], str]
+) -> None:
+    """Add the judge's findings to `result`, with their texts put through `clean`."""
+    rows = _report(box, [*judge.command, "start"], json.dumps(judge.plan).encode())
+    while command := next((text for kind, *_, text in rows if kind in ("next", "retry")), ""):
+        done = box.run(["sh", "-c", command], timeout=timeout)
+        result.limit = result.limit or done.limit
+        rows = _report(box, [*judge.command, str(done.code), done.limit or ""], done.output)
+        if done.limit and any(kind == "ended" and decisive(name) for kind, name, *_ in rows):
+            rows = [row for row in rows if row[0] not in ("next", "retry")]
+        taken_back = any(kind == "retry" for kind, *_ in rows)
+        for kind, name, unit, doubt, text in rows:
+            match kind:
+                case "pass" | "fail" | "skip" if not taken_back:
+                    result.tests[name] = Outcome(kind, unit, doubt if kind == "pass" else clean(text), not doubt)
+                case "broken":
+                    result.diagnostics.append(Diagnostic(unit, clean(text)))
+                case "log":
+                    result.log += text
+
+
+def _report(box: Box, command: list[str], given: bytes) -> list[list[str]]:
+    done = box.run(command, stdin=given)
+    if done.limit == "output" or (done.limit and done.code):
+        raise LimitMet(done.limit)
+    if done.code:
+        raise InfrastructureError(f"The test runner failed: {last_words(done.text)}", "Run the same command again.")
+    fields = done.text.split("\0")
+    return [fields[start : start + 5] for start in range(0, len(fields) - 5, 5)]
