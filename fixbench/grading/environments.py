@@ -110,7 +110,7 @@ class Environments:
         toolchain = Toolchain(environment.image, language.dockerfile, lambda: language.locate(environment, self._cache))
         with self._lock(f"toolchain-{digest(environment.image)[:20]}"):
             bare = self._sandbox.base(toolchain)
-        key = f"base-{digest([language.name, asdict(bare), __version__])[:20]}"
+        key = f"base-{digest([language.name, asdict(bare), __version__ + language.tools_source])[:20]}"
         with self._lock(key):
             if stored := self._stored(key):
                 return stored
@@ -191,7 +191,8 @@ def _prefix(repo: str) -> str:
 
 
 def key_of(repo: str, environment: Environment) -> str:
-    return f"{_prefix(repo)}-{digest([environment.key, __version__])[:20]}"
+    version = __version__ + by_name(environment.language).tools_source
+    return f"{_prefix(repo)}-{digest([environment.key, version])[:20]}"
 
 
 def install_packages(box: Box, packages: list[str]) -> None:

@@ -108,6 +108,8 @@ class Language(Protocol):
     name: str
     dockerfile: str
     syntax: Syntax
+    tools_source: str
+    """Our own code that `prepare_tools` builds. When it changes, the environments are built again."""
 
     def owns(self, path: str) -> bool:
         """Whether this is code in the language."""

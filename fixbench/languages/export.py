@@ -43,10 +43,17 @@ class Exporter(Protocol):
     def tests(self, box: Script, task: Task, green: Tree, timeout: int) -> None:
         """Run the task's targets in a box that was entered. `green` has the real fix, and the hidden tests.
 
-        The script prints `pass ID` for each witnessed pass, and `broken TARGET` for each target that does not build.
+        The script prints `pass ID` for each witnessed pass, and `broken UNIT` for each unit that does not build.
+        `broken_if_failed` and `run_judge` do that, but any command that prints those lines will serve.
         Its log goes to stderr. It fails only where the fault is not the patch's.
         """
         ...
+
+
+def broken_if_failed(box: Script, target: str) -> None:
+    """The last command builds `target`, so that its failure is the patch's."""
+    box.otherwise()
+    box.run(["printf", "broken %s\\n", target])
 
 
 def run_judge(box: Script, judge: Judge, timeout: int) -> None:

@@ -97,7 +97,7 @@ def dying(monkeypatch):
     real = Box.run
 
     def run(box, argv, **options):
-        if argv[0].endswith("test2json") and run.times > 0:
+        if "-test.paniconexit0" in argv[-1] and run.times > 0:
             run.times -= 1
             box.close()
         return real(box, argv, **options)

@@ -1,15 +1,11 @@
 """Go's environment and test run, as scripts."""
 
 import re
-from collections import Counter
-from importlib.resources import files
 
-from fixbench.languages.base import BUILD
-from fixbench.languages.export import Rule
-from fixbench.languages.go import language, plan, runner, toolchain
+from fixbench.languages.export import Rule, broken_if_failed, run_judge
+from fixbench.languages.go import language, plan, prepare, runner, toolchain
 from fixbench.languages.go.command import OFFLINE, GoModule, options_of, set_up
-from fixbench.languages.go.layout import Modules, Package, is_standard, join, packages
-from fixbench.languages.go.unread import mended_tests
+from fixbench.languages.go.layout import Modules, is_standard, packages
 from fixbench.sandbox.script import Script
 from fixbench.tasks.records import Environment, Task
 from fixbench.tasks.tree import File, Tree
@@ -32,10 +28,7 @@ faults=$(go list -e -deps -f '{{with .Error}}{{.Err}}{{end}}' -- unsafe "$@")
 
 
 def tools(box: Script) -> None:
-    set_up(box, f"{box.env}/cache")
-    box.put(box.env, {"config/go/telemetry/mode": File(b"off\n")})
-    variables = {"XDG_CONFIG_HOME": f"{box.env}/config", "GOGC": "400"}
-    box.run(["go", "build", "testing", "testing/internal/testdeps"], variables=variables)
+    prepare.build_tools(box)
 
 
 def dependencies(box: Script, environment: Environment, tree: Tree) -> None:
@@ -61,32 +54,7 @@ def variables(box: Script, environment: Environment) -> None:
 
 
 def tests(box: Script, task: Task, green: Tree, timeout: int) -> None:
-    environment = task.environment
-    modules = Modules(green, options_of(environment).root)
-    script = box.carry("package.sh", files(__package__).joinpath("inside/package.sh").read_bytes())
-    found = packages(green, environment.tags)
-    verbose = "test2json" if toolchain.numbers(environment.toolchain) >= (1, 20) else "true"
-    runs = []
-    for number, target in enumerate(task.test_targets):
-        folder = join(target.removeprefix(BUILD))
-        module = GoModule(box, environment, modules.owner(folder).folder)
-        where, own = [target, runner.within(module, folder)], module.variables()
-        if target.startswith(BUILD) or folder not in found or not found[folder].tests:
-            box.run(["bash", script, "compile", *where], cwd=module.cwd, variables=own)
-            continue
-        if mended := mended_tests(green, folder):
-            box.put(box.cwd, mended)
-        path = modules.import_path(folder)
-        # Named as `go test` would name it, since some programs look at their own name.
-        base = re.sub(r"/v([2-9]|[1-9]\d+)$", "", path).rpartition("/")[2]
-        binary = f"{box.work}/builds/{number}/{base}.test"
-        box.run(["bash", script, "build", *where, binary, _name(found[folder])], cwd=module.cwd, variables=own)
-        arguments = [binary, join(box.cwd, folder), path, verbose, str(timeout)]
-        runs.append((arguments, {name: own[name] for name in ("GO111MODULE", "GOWORK")}))
-    for arguments, own in runs:
-        box.run(["bash", script, "run", *arguments], variables=own)
-
-
-def _name(package: Package) -> str:
-    names = Counter(header.package.removesuffix("_test") for header in package.tests)
-    return package.sources[0].package if package.sources else names.most_common(1)[0][0]
+    builder = runner.Builder(box, task.environment, green, f"{box.work}/builds")
+    for unit, _ in builder.build(task.test_targets):
+        broken_if_failed(box, unit.name)
+    run_judge(box, builder.judge, timeout)

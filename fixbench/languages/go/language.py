@@ -10,7 +10,7 @@ from fixbench.languages.go import plan, prepare, symbols, toolchain
 from fixbench.languages.go.command import OFFLINE, GoModule, options_of, set_up
 from fixbench.languages.go.imports import with_imports_of
 from fixbench.languages.go.layout import Modules, folder_of, is_below, join
-from fixbench.languages.go.runner import GoSuite
+from fixbench.languages.go.runner import JUDGE, GoSuite
 from fixbench.languages.go.syntax import SYNTAX
 from fixbench.languages.syntax import Syntax
 from fixbench.sandbox.box import Box
@@ -36,6 +36,7 @@ class Go:
     name = "go"
     dockerfile = "go.Dockerfile"
     syntax: Syntax = SYNTAX
+    tools_source = JUDGE.decode()
 
     def owns(self, path: str) -> bool:
         return path.endswith(".go")

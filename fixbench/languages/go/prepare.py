@@ -11,6 +11,7 @@ from fixbench.languages.go import toolchain
 from fixbench.languages.go.command import GoModule, options_of, set_up
 from fixbench.languages.go.layout import Module, Modules, directives, is_below, is_standard, join, packages
 from fixbench.languages.go.plan import is_manifest
+from fixbench.languages.go.runner import JUDGE
 from fixbench.sandbox.box import Box
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
@@ -25,14 +26,23 @@ _Finder = Callable[[str], str | None]
 _FETCH_FAULT = re.compile(r"https?://|dial tcp|git ls-remote|disabled by GOPROXY|reading file://")
 
 
-def prepare_tools(box: Box) -> list[str]:
+def build_tools(box: Box) -> dict[str, str]:
+    """What every test run needs. Returns the variables for building more."""
     set_up(box, f"{box.env}/cache")
     box.put(box.env, {"config/go/telemetry/mode": File(b"off\n")})
+    box.put(box.work, {"judge.go": File(JUDGE)})
     variables = {"XDG_CONFIG_HOME": f"{box.env}/config", "GOGC": "400"}
-    for args in (["-o", f"{box.env}/bin/test2json", "cmd/test2json"], ["testing", "testing/internal/testdeps"]):
+    programs = {"test2json": "cmd/test2json", "fixbench-judge": f"{box.work}/judge.go"}
+    builds = [["-o", f"{box.env}/bin/{name}", source] for name, source in programs.items()]
+    for args in (*builds, ["testing", "testing/internal/testdeps"]):
         done = box.run(["go", "build", "-ldflags=-s -w", *args], variables=variables)
         if done.code:
             raise SetupError(f"Go does not work in the sandbox:\n{last_words(done.text)}", "Check the toolchain.")
+    return variables
+
+
+def prepare_tools(box: Box) -> list[str]:
+    variables = build_tools(box)
     if box.run(["sh", "-c", 'cp "$(command -v goimports)" "$0"', f"{box.env}/bin"]).code == 0:
         return []
     flags = f"{box.variables['GOFLAGS']} -modcacherw"

@@ -5,6 +5,7 @@ the test does, and spares its commit an older toolchain. Sources are left alone,
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from fixbench.languages.go.layout import folder_of
@@ -24,6 +25,7 @@ def mended_tests(tree: Tree, folder: str) -> dict[str, File]:
     return {path: file for path, file in mended.items() if file != tests[path]}
 
 
+@lru_cache(maxsize=2000)
 def with_reads(source: bytes) -> bytes:
     # A byte that is not UTF-8 stays one byte, so that the parser's offsets are the file's.
     root = syntax_tree(source.decode(errors="surrogateescape"))

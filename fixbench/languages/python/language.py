@@ -29,6 +29,7 @@ class Python:
     name = "python"
     dockerfile = "python.Dockerfile"
     syntax: Syntax = SYNTAX
+    tools_source = ""
 
     def owns(self, path: str) -> bool:
         return paths.is_code(path)

@@ -37,6 +37,7 @@ def grading_files(task: Task, start: Tree, red: Tree, green: Tree, timeout: int)
         "grade.sh": File(script("grade.sh")),
         "settings.sh": File(settings.encode(errors="replace")),
         "expected": File(expected.encode(errors="backslashreplace")),
+        "targets": File("".join(f"{target}\n" for target in task.test_targets).encode(errors="backslashreplace")),
         "hidden": File(import_stream("hidden", red, hidden)),
         "removed": path_list(path for path in hidden if path not in red),
     }

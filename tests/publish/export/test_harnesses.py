@@ -32,8 +32,13 @@ GO = {
         "tax/tax_test.go": b"""package tax
 
 import "testing"
+import "time"
 
 func TestCrash(t *testing.T) { panic(">>>>>>>>> Tests Errored") }
+
+func TestBeside(t *testing.T) { t.Parallel(); time.Sleep(300 * time.Millisecond) }
+
+func TestCrashInParallel(t *testing.T) { t.Parallel(); time.Sleep(100 * time.Millisecond); panic("") }
 
 func onlyAnOldGoBuildsThis() {
 	var called bool
@@ -49,7 +54,7 @@ func TestFormat(t *testing.T) {
 }
 """,
     },
-    "passing": ["example.com/shop/tax::TestFormat", "example.com/shop/tax::TestFormat/a_<b>_(c)"],
+    "passing": [f"example.com/shop/tax::Test{name}" for name in ("Format", "Format/a_<b>_(c)", "Beside")],
     "targets": ["./tax", "build:./cmd"],
     "irrelevant": {"cent.go": b"package shop\n\nconst Cent = 2\n"},
     "with the fix": {
@@ -75,6 +80,7 @@ func init() {
 PYTHON = {
     "start": {"agenda/rate.py": b"RATE = 1\n"},
     "hidden": {
+        "tests/test_never_loads.py": b"import absent\n",
         "tests/test_a.py": b"""import os
 
 import pytest
@@ -90,7 +96,7 @@ def test_crash():
 @pytest.mark.parametrize("text", ["a b", "a c"])
 def test_spaces(text):
     assert text == "a b"
-"""
+""",
     },
     "passing": ["tests/test_a.py::test_spaces[a b]"],
     "targets": ["tests/test_a.py"],

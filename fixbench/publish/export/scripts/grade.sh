@@ -63,6 +63,7 @@ env "${AGENT_VARIABLES[@]/#/-u}" setpriv --reuid=65534 --regid=65534 --clear-gro
 [ $ended = 0 ] || exit $ended
 
 LC_ALL=C awk '
-    FILENAME == ARGV[1] { if (sub(/^pass /, "")) passed[$0]; else broken = 1; next }
+    FILENAME == ARGV[1] { targets[$0]; next }
+    FILENAME == ARGV[2] { if (sub(/^pass /, "")) passed[$0]; else if (sub(/^broken /, "") && $0 in targets) broken = 1; next }
     { name = $1; sub(/^[^ ]* /, ""); print (!broken && ($0 in passed) ? "PASSED" : "FAILED"), name }
-' "$scratch/found" $here/expected
+' $here/targets "$scratch/found" $here/expected
