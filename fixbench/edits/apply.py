@@ -118,7 +118,7 @@ def _with_parts(path: str, text: str | None, parts: list[Routed], form: Form, le
 
 def _with_lines(path: str, text: str | None, parts: list[Routed], form: Form, leniencies: Leniencies) -> str:
     def edited(*, keep_indent: bool) -> Lines:
-        file = Lines(text, keep_indent=keep_indent)
+        file = Lines(text, is_source=bool(syntax_for(path)), keep_indent=keep_indent)
         for part in parts:
             (with_diff if form == "diff" else with_replacements)(file, part.block.text, leniencies)
         return file

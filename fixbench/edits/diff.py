@@ -108,6 +108,9 @@ def _hunks(block: str, leniencies: Leniencies) -> list[_Hunk]:
         if line.startswith("@@") and (header := _HUNK.fullmatch(line)):
             start = None if header[1] is None else int(header[1]) - (header[2] != "0")
             hunks.append(_Hunk(start, header[3].strip(), inserts=header[2] == "0"))
+            if header[0] != f"@@{header[3]}" and (row := header[3].removeprefix(" ")).startswith(("-", "+")):
+                leniencies.add("marker_variant")  # the first row shares the header's line
+                hunks[-1].rows.append((row[0], row[1:]))
         elif _is_header(line):
             hunks.append(_Hunk())
         elif line.startswith("\\ No newline") and hunks[-1].rows:
@@ -142,11 +145,14 @@ def with_diff(file: Lines, block: str, leniencies: Leniencies) -> None:
         actual = file.lines[start : start + len(old)]
         sent = refitted([row for sign, row in hunk.rows if sign == "+"], *_evidence(hunk, actual))
         signs = "".join(sign for sign, _ in hunk.rows)
-        displaced = actual[min(len(signs) - len(signs.lstrip(" ")), len(actual) - 1)] if actual else ""
-        added, kept, new = iter(file.checked(sent, displaced)), iter(actual), []
+        added, kept, new = iter(sent), iter(actual), []
         for sign in signs:
             line = next(added if sign == "+" else kept)
             new += [] if sign == "-" else [line]
+        if sent and actual:
+            above = signs.partition("+")[0].rstrip("-")
+            displaced, at = actual[min(len(above), len(actual) - 1)], above.count(" ")
+            new[at:] = file.checked(new[at:], displaced, leniencies)
         file.replace(start, start + len(old), new)
         shift, floor = shift + len(new) - len(old), start + len(new)
         if hunk.unended and floor == len(file.lines):

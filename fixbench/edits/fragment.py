@@ -77,7 +77,7 @@ def _realigned(text: str, original: Original) -> str:
         had, has = (opening(line) in original.openings for line in (code[0], indent + code[0].lstrip()))
         if not syntax.define_before_use:
             # Where indentation means nothing, the line that closes the first one shows what was meant.
-            fits = indent == second or margin(code[-1]) == indent
+            fits = has and not had if indent == second else margin(code[-1]) == indent
         elif _stands_alone(text, syntax):
             fits = has and not had and _stands_alone(moved, syntax)
         else:

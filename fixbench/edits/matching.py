@@ -9,6 +9,9 @@ from difflib import SequenceMatcher
 
 from fixbench.edits.encoding import joined, lines_of, margin
 from fixbench.edits.outline import Rank, between
+from fixbench.edits.records import Leniencies
+
+_OPENS = re.compile(r"[:{(\[]\s*(?:(?:#|//).*)?$")
 
 
 @dataclass(eq=False, slots=True)
@@ -19,10 +22,10 @@ class _Row:
 class Lines:
     """A file under edit, indexed so that the cost of a pair or hunk does not grow with the file."""
 
-    def __init__(self, text: str | None, *, keep_indent: bool = False) -> None:
+    def __init__(self, text: str | None, *, is_source: bool = False, keep_indent: bool = False) -> None:
         self.lines, self.exists = lines_of(text or ""), text is not None
         self.ended = not text or text.endswith("\n")
-        self.keep_indent = keep_indent
+        self.is_source, self.keep_indent = is_source, keep_indent
         """Whether to undo each change that drops or doubles the indent of the first new line."""
         self.doubtful = False
         """Whether there was such a change."""
@@ -65,11 +68,15 @@ class Lines:
         for line, row in zip(new, rows, strict=True):
             self._index[_squeezed(line)].add(row)
 
-    def checked(self, new: list[str], displaced: str) -> list[str]:
+    def checked(self, new: list[str], displaced: str, leniencies: Leniencies) -> list[str]:
         """The new lines, of which the first takes the place of the line `displaced`."""
         indent = margin(displaced)
         if not (new and new[0].strip() and indent and margin(new[0]) in ("", indent * 2)):
             return new
+        restates = new[0].startswith(displaced.split()[0]) if displaced.strip() else False
+        if self.is_source and restates and _OPENS.search(new[0]) and (moved := realigned(new, indent)) != new:
+            leniencies.add("whitespace_mismatch")  # its body has stayed where it was
+            return moved
         self.doubtful = True
         return _with_first(new, indent) if self.keep_indent else new
 
@@ -89,10 +96,13 @@ def realigned(lines: Sequence[str], indent: str) -> list[str]:
     if len(code) < 2 or (indent and margin(code[0]) not in ("", indent * 2)):
         return list(lines)
     second = margin(code[1])
-    if re.search(r"[:{(\[]\s*(?:(?:#|//).*)?$", code[0]):
+    if _OPENS.search(code[0]):
         fits = second in (f"{indent}\t", f"{indent}    ")
     else:
-        fits = second == indent
+        # A line that goes on in the next is above a deeper one by right.
+        ends = not re.search(r"[-+,.&|\\]\s*$", code[0]) or code[0].lstrip().startswith(("#", "//"))
+        closed = sum(map(code[0].count, "([{")) <= sum(map(code[0].count, ")]}"))
+        fits = second == indent and ends and closed and not code[0].count('"""') % 2 and not code[0].count("`") % 2
     return _with_first(lines, indent) if fits else list(lines)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fixbench.edits.encoding import joined, lines_of, margin
-from fixbench.edits.markers import DAMAGED, HUNK, REPLACE, SEARCH, marks_a_pair
+from fixbench.edits.markers import DAMAGED, DIVIDER, HUNK, REPLACE, SEARCH, marks_a_pair
 from fixbench.edits.reasoning import answer
 from fixbench.edits.records import Block, Leniencies
 from fixbench.edits.tags import Tag, read_info, read_tag
@@ -177,6 +177,7 @@ class _Reader:
     def _unfenced(self, prose: list[str], *, alone: bool) -> None:
         """Code outside any fence counts if it is all there is, carries a tag or a marker, or defines something."""
         marks = [index for index, line in enumerate(prose) if _is_marker(line, prose[index + 1 : index + 2])]
+        marks += [i + 1 for i, line in enumerate(prose[1:]) if DIVIDER.fullmatch(line) and looks_like_code(prose[i])]
         start = min([index for index, line in enumerate(prose) if _CODE.match(line)] + marks, default=None)
         tagged = next((index for index, line in enumerate(prose) if splitting_tag(line)), None)
         marked = any(marks_a_pair(prose[index]) for index in marks)

@@ -1,15 +1,16 @@
 """Which blocks of a reply are edits, and of which files."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fixbench.edits.diff import is_diff, sections
-from fixbench.edits.encoding import display
+from fixbench.edits.encoding import display, lines_of
 from fixbench.edits.markers import SEARCH
 from fixbench.edits.merge import qualified_names
 from fixbench.edits.paths import Paths, mentioned, resolved
 from fixbench.edits.records import Block, Form, Leniencies, Refused
+from fixbench.edits.reply import looks_like_code
 from fixbench.edits.search import is_search_replace, pairs, searches
 from fixbench.edits.syntaxes import syntax_for
 from fixbench.languages.syntax import Unreadable, walk
@@ -34,7 +35,7 @@ class Routed:
 def routed(
     blocks: Sequence[Block], form: Form, files: Mapping[str, bytes], shown: Sequence[str], leniencies: Leniencies
 ) -> dict[str, list[Routed]]:
-    edits = _edits(blocks, form, shown, leniencies)
+    edits = _edits(blocks, form, files, shown, leniencies)
     by_path: dict[str, list[Routed]] = {}
     previous, tree, tagged = None, Paths(files), any(block.path for block in edits)
     for block in edits:
@@ -62,7 +63,9 @@ def _without_drafts(parts: list[Routed], form: Form, leniencies: Leniencies) -> 
     return parts
 
 
-def _edits(blocks: Sequence[Block], form: Form, shown: Sequence[str], leniencies: Leniencies) -> list[Block]:
+def _edits(
+    blocks: Sequence[Block], form: Form, files: Mapping[str, bytes], shown: Sequence[str], leniencies: Leniencies
+) -> list[Block]:
     """The blocks that are in the form asked for. The form is what is measured, so no other is applied."""
     edits, foreign = [], []
     for block in blocks:
@@ -93,9 +96,19 @@ def _edits(blocks: Sequence[Block], form: Form, shown: Sequence[str], leniencies
         raise Refused(f"Your reply is not in the form asked for. Send {_WANTED[form]}.")
     if not edits:
         raise Refused(f"Your reply has no code in it. Send {_WANTED[form]}, in a fenced block.", "no_edit")
+    if meant := [block for block in foreign if block.path or is_search_replace(block.text)]:
+        texts = [*(block.text for block in edits), *(display(path, files[path]) for path in shown if path in files)]
+        if lost := min(_code(block.text for block in meant) - _code(texts), default=""):
+            raise Refused(f"The block that holds `{lost[:200]}` is not in the form asked for. Send {_WANTED[form]}.")
     if foreign:
         leniencies.add("ignored_block")
     return edits
+
+
+def _code(texts: Iterable[str]) -> set[str]:
+    """The lines of code, without a diff's signs, remarks or white space."""
+    lines = (re.split(r"(?:^|\s)(?://|#)", line.lstrip("+-"))[0] for text in texts for line in lines_of(text))
+    return {" ".join(line.split()) for line in lines if looks_like_code(line) and not re.match(r"@@|<<<|diff ", line)}
 
 
 def _may_be_source(block: Block, shown: Sequence[str]) -> bool:

@@ -25,7 +25,7 @@ def is_search_replace(text: str, *, expected: bool = False) -> bool:
 
 
 def _is_trace(line: str) -> bool:
-    return marks_a_pair(line) or line.strip() == "=======" or bool(DAMAGED.search(line))
+    return marks_a_pair(line) or bool(re.fullmatch(r"\s*={5,9}(?: ?REPLACE)?\s*", line)) or bool(DAMAGED.search(line))
 
 
 def searches(block: Block) -> list[Block]:
@@ -162,7 +162,7 @@ def _replace(file: Lines, quoted: list[str], new: list[str], leniencies: Lenienc
     if not exact:
         leniencies.add("whitespace_mismatch")
     actual = file.lines[places[0] : places[0] + len(quoted)]
-    file.replace(places[0], places[0] + len(quoted), file.checked(refitted(new, quoted, actual), actual[0]))
+    file.replace(places[0], places[0] + len(quoted), file.checked(refitted(new, quoted, actual), actual[0], leniencies))
 
 
 def write_replacements(old: str, new: str) -> str:

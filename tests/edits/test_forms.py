@@ -89,6 +89,16 @@ def test_a_replacement_is_indented_as_the_lines_it_replaces():
 
 CHANGES = {
     "a method": ("q.go", GO, GO_FIXED),
+    "a wrapped signature": (
+        "q.go",
+        GO,
+        GO.replace("Len(s string) int { return len(s) }", "Len(s,\n\tt string) int {\n\treturn 0\n}"),
+    ),
+    "a deeper change below a deletion": (
+        "q.go",
+        "func f() {\n\ta()\n\tfor {\n\t\tif a {\n\t\t}\n\t\tb()\n\t}\n}\n",
+        "func f() {\n\tfor {\n\t\tif b {\n\t\t}\n\t\tc()\n\t}\n}\n",
+    ),
     "a group": ("q.go", GO, GO.replace("\tMin = 1\n", "\tMin = 2\n\tMid = 3\n")),
     "an import": ("q.go", GO, GO.replace('"math/rand"', 'rand "math/rand/v2"')),
     "a build tag": ("q.go", GO, GO.replace("linux", "unix")),

@@ -35,6 +35,7 @@ def block(text, mode=""):
         ("diff", diff(f"{FIRST}+++ b/s.py\n{SECOND}")),
         ("diff", f"{diff(FIRST)}\nAnd:\n{SECOND}"),
         ("diff", diff(FIRST.replace("+    ", "+") + SECOND)),
+        ("diff", diff(FIRST + SECOND.replace("@@\n", "@@ "))),
         ("whole-file", block(f"    {FIXED}")),
         ("declaration", f"{block(TOTAL)}And:\n\n{COUNT}"),
         ("declaration", block(f"    {FIXED}")),
@@ -57,6 +58,8 @@ def test_a_slip_is_read_as_meant_and_recorded(form, reply):
         ("diff", diff(f"{FIRST}@@ -7 +7 @@\n     return len(xs)\n"), "changes nothing"),
         ("diff", diff(f"{FIRST}*** Move to: t.py\n"), "cannot rename"),
         ("diff", diff("--- /dev/null\n+++ b/n.txt\n@@ -1 +1 @@\n-a\n+b\n"), "new file"),
+        ("search-replace", block(ONE) + block("def extra():\n    return 1\n"), "not in the form"),
+        ("declaration", block(TOTAL) + block(TWO), "not in the form"),
         ("whole-file", block(TILL) + block("x = 1\n"), "only a part"),
         *((form, block(f"{FIXED}=======\n", "whole"), "written into the file") for form in FORMS),
     ],
@@ -161,6 +164,20 @@ def test_a_python_member_goes_to_its_one_place_whatever_its_first_indent(fragmen
 
 def test_a_constant_that_the_reply_uses_is_not_taken_for_an_attribute():
     assert "\nheight = 2\n" in python("height = 2\n\ndef tall():\n    return height")
+
+
+def test_a_bare_head_of_an_iota_group_drops_none_of_the_rest():
+    assert go("Red Colour = iota + 1") == GO.replace("iota", "iota + 1")
+
+
+def test_bare_members_of_several_places_among_whole_declarations():
+    expected = GO_FIXED.replace("Min = 1", "Min = 0").replace("[]int", "[]byte")
+    assert go(f"Min = 0\n{LEN}items []byte") == expected
+
+
+def test_a_method_whose_body_stays_indented_stays_in_its_class():
+    reply = block(pair('    def roll(self):\n        return "away"\n', 'def roll(self):\n        return "home"\n'))
+    assert applied(reply, "search-replace", s_py=PYTHON)[0] == {"s.py": PYTHON.replace("away", "home")}
 
 
 def test_a_go_function_whose_first_line_is_indented():

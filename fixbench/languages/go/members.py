@@ -33,12 +33,18 @@ _SHAPES = {"const": ["="], "var": ["=", ""], "type": ["=", ""], "struct": [""], 
 def enclosed(fragment: str, text: str) -> str | None:
     """The members in `fragment` as whole declarations, if each has just one possible place in `text`."""
     try:
-        found = [_member(d) for d in parse(fragment) if d.kind != "filler"]
+        found = [d for d in parse(fragment) if d.kind != "filler"]
     except Unreadable:
         return None
-    sent = [member for member in found if member]
-    if not sent or len(sent) < len(found):
+    declared = {name for d in parse(text) for name in d.names}
+    whole = [d for d in found if d.kind == "function" or (d.kind in ("group", "value") and declared & set(d.names))]
+    sent = [member for d in found if d.kind == "loose" and (member := _member(d))]
+    if not sent or len(sent) + len(whole) < len(found) or not (written := _placed(sent, text)):
         return None
+    return written + "".join(f"{d.text}\n" for d in whole)
+
+
+def _placed(sent: list[_Member], text: str) -> str | None:
     homes: defaultdict[tuple[str, ...], list[_Holder]] = defaultdict(list)
     for holder in _holders(text):
         for names in holder.members:
@@ -51,9 +57,15 @@ def enclosed(fragment: str, text: str) -> str | None:
     named = [h for h in common if set(h.declaration.names) & set(re.findall(r"\w+", sent[0].place.comments))]
     if len(only := named if len(common) > 1 else common) == 1:
         return _written(only[0], sent) if all(member.shape in _SHAPES[only[0].keyword] for member in sent) else None
-    if common or any(len(holders) != 1 or holders[0].keyword in ("struct", "interface") for holders in places):
+    if common or any(len(holders) != 1 for holders in places):
         return None
-    return "".join(_written(holders[0], [member]) for holders, member in zip(places, sent, strict=True))
+    shares: dict[int, tuple[_Holder, list[_Member]]] = {}
+    for (holder,), member in zip(places, sent, strict=True):
+        first, members = shares.setdefault(holder.declaration.code_start, (holder, []))
+        if first is not holder:
+            return None  # one is nested in the other, and would undo its change
+        members.append(member)
+    return "".join(_written(holder, members) for holder, members in shares.values())
 
 
 def _member(place: Declaration) -> _Member | None:
@@ -96,6 +108,9 @@ def _could_be_statements(sent: list[_Member], text: str) -> bool:
 
 def _written(holder: _Holder, sent: list[_Member]) -> str:
     if holder.keyword not in ("struct", "interface"):
+        if any(re.search(r"\biota\b", bare(member.place.code)) for member in sent):
+            # As a group they would replace the whole of the file's.
+            return "".join(f"{m.place.comments}{holder.keyword} {m.place.code.lstrip()}\n" for m in sent)
         specs = "".join(f"{member.place.text}\n" for member in sent)
         return f"{holder.keyword} (\n{specs})\n"
     # Each member that is new goes beside the one before it in the reply, or else above the first that is known.

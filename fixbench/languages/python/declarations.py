@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 PREAMBLE = re.compile(r"#!|#.*?coding[:=]")
+_DEFINES = re.compile(r"\b(?:def|class)\b")
 _IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
 _EXTRAS = ("comment", "line_continuation")
 
@@ -190,7 +191,9 @@ class _Source:
         if definition.type == "function_definition" and not statements:
             return replace(found, kind="loose")
         if definition.type == "function_definition":
-            members = self.scope(list(_inner_definitions(definition)), row + 1, "block")
+            # Most functions define nothing, and to look at each of their statements is slow.
+            defines = _DEFINES.search(self.text, self._end(row), found.end)
+            members = self.scope(list(_inner_definitions(definition)), row + 1, "block") if defines else ()
             role = _role(name, decorators)
             return replace(
                 found,
