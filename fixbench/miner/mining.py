@@ -25,6 +25,9 @@ from fixbench.tasks.records import Funnel, Manifest, Rejection, Task
 from fixbench.tasks.sets import MANIFEST
 from fixbench.text import counted, last_words
 
+# Raise it when a release may accept commits that earlier ones rejected, so that their rejections are tried again.
+_RULES = 2
+
 
 @dataclass(frozen=True)
 class MineOptions:
@@ -73,6 +76,18 @@ def histories(
 def _history(origin: Origin, filters: Filters, settings: Settings, progress: Progress) -> History:
     progress.say(f"Reading {origin.name}")
     mirror = Mirror(cache_folder(), origin.name)
+    try:
+        history = _read_history(origin, mirror, filters, settings, progress)
+        trees = [tree for one in history.scan.candidates for tree in (one.base_tree, one.fix_tree) if tree]
+        if not (mirror.missing(trees) and mirror.mend()):
+            return history
+    except (InputError, InfrastructureError):
+        if not mirror.mend():
+            raise
+    return _read_history(origin, mirror, filters, settings, progress)
+
+
+def _read_history(origin: Origin, mirror: Mirror, filters: Filters, settings: Settings, progress: Progress) -> History:
     try:
         prefix = mirror.fetch(origin.source)
     except GitError as error:
@@ -152,7 +167,11 @@ class _Miner:
         origin, filters, candidates = history.origin, self.options.filters, history.scan.candidates
         used = {"since": filters.since and filters.since.isoformat(), "message_regex": filters.message_regex}
         used |= {"rev": filters.rev, "path": filters.path}
-        settings = [self.settings.repo(origin.name).model_dump(exclude_defaults=True), self.workers.facts.limits]
+        settings = [
+            self.settings.repo(origin.name).model_dump(exclude_defaults=True),
+            self.workers.facts.limits,
+            _RULES,
+        ]
         decided = self.ledger.begin(origin, settings, {k: v for k, v in used.items() if v})
         waiting = [candidate for candidate in candidates if candidate.commit.id not in decided]
         describer = Describer(history.mirror)

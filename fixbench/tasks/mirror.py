@@ -13,6 +13,7 @@ from filelock import FileLock
 from fixbench.errors import FetchError, InputError
 from fixbench.tasks.applying import apply_patch
 from fixbench.tasks.git import GitError, git, make_bare, start
+from fixbench.tasks.mending import mend
 from fixbench.tasks.records import Task, digest, is_inside
 from fixbench.tasks.sections import PatchError as PatchError
 from fixbench.tasks.tree import SUBMODULE, File, Tree
@@ -110,10 +111,30 @@ class Mirror:
         self.git("update-ref", "--stdin", data=_ref_updates(source, prefix))
 
     def missing(self, trees: Iterable[str]) -> list[str]:
-        """Those of `trees` that are not here."""
-        asked = "".join(f"{tree}\n" for tree in trees).encode()
-        answers = self.git("cat-file", "--batch-check", data=asked).decode().splitlines()
-        return [line.split()[0] for line in answers if line.split()[1] != "tree"]
+        """Those of `trees` that are not here, or not whole. Only the mirror of a partial clone may lack files."""
+        trees = list(trees)
+        walk = ["rev-list", "--objects", "--quiet", "--stdin", *["--missing=allow-any"] * (self.path / _GAPS).exists()]
+
+        def broken(some: list[str]) -> list[str]:
+            try:
+                self.git(*walk, data="".join(f"{tree}\n" for tree in some).encode())
+            except GitError:
+                half = len(some) // 2
+                return broken(some[:half]) + broken(some[half:]) if half else some
+            return []
+
+        try:
+            answers = self.git("cat-file", "--batch-check", data="".join(f"{tree}\n" for tree in trees).encode())
+        except GitError:
+            return trees
+        here = [words[0] for words in map(str.split, answers.decode().splitlines()) if words[1] == "tree"]
+        whole = set(here).difference(broken(here) if here else ())
+        return [tree for tree in trees if tree not in whole]
+
+    def mend(self) -> bool:
+        """After damage to the cache, have the next fetch bring all that is lost. Whether there was any."""
+        with self.lock:
+            return mend(self.path, may_lack_files=(self.path / _GAPS).exists())
 
     def pack(self, trees: Iterable[str]) -> bytes:
         """A git pack of `trees` and their files, each once, with no commit."""
@@ -125,7 +146,14 @@ class Mirror:
 
     def tree(self, tree: str, *patches: str) -> Tree:
         """A tree's files, after `patches` in turn."""
-        files = self._read(tree)
+        try:
+            files = self._read(tree)
+        except (GitError, FetchError):
+            if not (self.path / _GAPS).exists() and self.mend():
+                raise FetchError(
+                    f"The cache's copy of {self.name} is damaged.", "Run the same command again."
+                ) from None
+            raise
         for patch in filter(None, patches):
             files = apply_patch(files, patch)[0]
         return files
@@ -162,7 +190,6 @@ class Mirror:
             start = stream.index(b"\n", position) + 1
             length = stream[position:start].split()[-1]
             if not length.isdigit():
-                (self.path / _GAPS).touch()
                 raise FetchError(
                     f"The clone of {self.name} lacks a file of this commit.", "Use a full clone, or its URL."
                 )

@@ -40,8 +40,21 @@ class Sources:
 
     def _filled(self, mirror: Mirror, task_set: TaskSet, tasks: list[Task]) -> Mirror:
         trees = {task.base_tree for task in tasks}
+        faults = self._fetched(mirror, trees, self._places(mirror.name, task_set, tasks))
+        if mirror.missing(trees) and mirror.mend():
+            faults = self._fetched(mirror, trees, self._places(mirror.name, task_set, tasks))
+        if missing := mirror.missing(trees):
+            commit = next(task.base_commit for task in tasks if task.base_tree == missing[0])
+            raise InputError(
+                f"Cannot find commit {commit[:12]} of {mirror.name}.{''.join(faults)}",
+                f"Say where a full clone is: --repo-path {mirror.name}=PATH",
+            )
+        return mirror
+
+    def _fetched(self, mirror: Mirror, trees: set[str], places: Iterable[Path | str]) -> list[str]:
+        """Returns what went wrong."""
         faults = []
-        for place in self._places(mirror.name, task_set, tasks):
+        for place in places:
             if not mirror.missing(trees):
                 break
             try:
@@ -51,13 +64,7 @@ class Sources:
                     mirror.fetch(place)
             except GitError as error:
                 faults.append(f"\n{place}: {last_words(error.message, 3)}")
-        if missing := mirror.missing(trees):
-            commit = next(task.base_commit for task in tasks if task.base_tree == missing[0])
-            raise InputError(
-                f"Cannot find commit {commit[:12]} of {mirror.name}.{''.join(faults)}",
-                f"Say where a full clone is: --repo-path {mirror.name}=PATH",
-            )
-        return mirror
+        return faults
 
     def _places(self, repo: str, task_set: TaskSet, tasks: list[Task]) -> Iterator[Path | str]:
         """Nearest first: packs are paths, and what git can fetch from is text."""
