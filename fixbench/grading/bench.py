@@ -4,13 +4,17 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
-from fixbench.errors import FetchError, InfrastructureError, Rejected
+from fixbench.errors import FetchError, FixbenchError, InfrastructureError, Rejected
 from fixbench.grading.cache import hold
+from fixbench.grading.control import Controls
 from fixbench.grading.environments import Environments, Prepared
+from fixbench.grading.integrity import Damaged, is_damaged
 from fixbench.grading.jobs import cores
 from fixbench.grading.workspace import Workspace
 from fixbench.sandbox import open_sandbox
+from fixbench.sandbox.box import Box
 from fixbench.settings import Settings, cache_folder
 from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.records import Task
@@ -41,6 +45,7 @@ class Bench:
         self._held = hold(cache)
         self.environments = Environments(self.sandbox, cache, options.settings, announce)
         self.sources = Sources(cache)
+        self.controls = Controls()
         self._lock = threading.Lock()
         self._idle: list[tuple[str, Workspace]] = []
         self._open: set[Workspace] = set()
@@ -49,12 +54,11 @@ class Bench:
     def mirror(self, task: Task) -> Mirror:
         return self.sources.mirror(task.repo)
 
-    def prepared(self, task: Task) -> Prepared:
-        mirror = self.mirror(task)
+    def prepared(self, task: Task, *, rebuilt: bool = False) -> Prepared:
+        tree = partial(self.mirror(task).starting_tree, task)
         try:
-            return self.environments.ensure(
-                task.environment, task.repo, task.created_at, lambda: mirror.starting_tree(task)
-            )
+            first = self.environments.ensure(task.environment, task.repo, task.created_at, tree)
+            return self.environments.rebuilt(first, task.created_at, tree) if rebuilt else first
         except Rejected as error:  # It was built once, so this says nothing of the task, or of the others.
             raise FetchError(
                 f"Cannot build the environment of {task.instance_id}: {error.message}", error.remedy
@@ -62,10 +66,14 @@ class Bench:
 
     @contextmanager
     def workspace(self, prepared: Prepared, owner: str | None = None) -> Iterator[Workspace]:
-        """A fresh box or, for an `owner`, the one that it used last. Owners never share a box, or what it has built."""
+        """A fresh box or, for an `owner`, the one that it used last. Owners never share a box, or what it has built.
+
+        Whatever comes of the block counts only if the environment is intact at its end.
+        """
         workspace = self._idle_one(prepared, owner) or self._new_one(prepared)
         try:
-            yield workspace
+            with self._inspected(workspace.box, prepared, always=True):
+                yield workspace
         except Rejected:
             self._release(workspace, owner)
             raise
@@ -73,6 +81,22 @@ class Bench:
             self._discard(workspace)
             raise
         self._release(workspace, owner)
+
+    @contextmanager
+    def _inspected(self, box: Box, prepared: Prepared, *, always: bool) -> Iterator[None]:
+        """A damaged environment is forgotten, so that the job's next try builds it again. It explains any fault too."""
+        try:
+            yield
+        except FixbenchError:
+            self._require_intact(box, prepared)
+            raise
+        if always:
+            self._require_intact(box, prepared)
+
+    def _require_intact(self, box: Box, prepared: Prepared) -> None:
+        if self.sandbox.protects_layers and box.alive and is_damaged(box, prepared.fingerprint):
+            self.environments.forget(prepared)
+            raise Damaged
 
     def _release(self, workspace: Workspace, owner: str | None) -> None:
         # What one job left in a box must not be why the next runs out of room.
@@ -104,9 +128,15 @@ class Bench:
 
     def _new_one(self, prepared: Prepared) -> Workspace:
         self.require_open()
-        box = self.sandbox.start(prepared.layer)
         try:
-            workspace = Workspace(box, prepared, self.options.timeout)
+            box = self.sandbox.start(prepared.layer)
+        except InfrastructureError:
+            if not self.sandbox.exists(prepared.layer):
+                self.environments.forget(prepared)
+            raise
+        try:
+            with self._inspected(box, prepared, always=False):
+                workspace = Workspace(box, prepared, self.options.timeout)
             with self._lock:
                 self.require_open()
                 self._open.add(workspace)

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, Rejected
+from fixbench.grading.integrity import Damaged, fingerprint, is_damaged
 from fixbench.grading.network import Loan
 from fixbench.languages import by_name
 from fixbench.languages.base import Language
@@ -24,6 +25,7 @@ from fixbench.text import last_words
 from fixbench.version import __version__
 
 _MAX_DEPTH = 24
+_KEPT_COPIES = 16
 _INSTALL = 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends -- "$@"'
 
 
@@ -33,6 +35,7 @@ class Prepared(BaseModel):
     layer: Layer
     environment: Environment
     """As built here: a draft resolved, and the toolchain and architecture that were really used."""
+    fingerprint: str
     repo: str = ""
     """Empty for a toolchain's base."""
     family: str = ""
@@ -47,29 +50,45 @@ class Environments:
         self._sandbox, self._cache, self._settings, self._announce = sandbox, cache, settings, announce
         self._folder = cache / "environments" / sandbox.name
         self._known: dict[str, Prepared | FixbenchError] = {}
+        self._copies: dict[Layer, Prepared] = {}
         self._boxes: set[Box] = set()
         self._closed = threading.Event()
 
     def ensure(self, environment: Environment, repo: str, date: str, tree: Callable[[], Tree]) -> Prepared:
         """Look, lock, look again, build, and register on success."""
         key = key_of(repo, environment)
-        if key not in self._known and (stored := self._stored(key)):
-            self._known[key] = stored
-        if key not in self._known:
-            base = self._base(environment)
-            family = self._family(base, environment, repo)
-            with self._lock(family or key):
-                if key not in self._known:
-                    try:
-                        self._known[key] = self._stored(key) or self._build(
-                            base, family, environment, repo, date, tree()
-                        )
-                    except Rejected as error:
-                        self._known[key] = error
-        found = self._known[key]
+        if (found := self._find(key)) is None:
+            with self._lock(self._family(self._base(environment), environment, repo) or key):
+                found = self._known[key] = self._find(key) or self._first_build(environment, repo, date, tree())
         if isinstance(found, FixbenchError):
             raise found
         return found
+
+    def rebuilt(self, prepared: Prepared, date: str, tree: Callable[[], Tree]) -> Prepared:
+        """A second build of the same recipe, on no other environment. It is this process's own, unless it is adopted."""
+        with self._lock(f"rebuild-{key_of(prepared.repo, prepared.environment)}"):
+            if (copy := self._copies.get(prepared.layer)) is None:
+                self._announce(f"Building an environment of {prepared.repo} again, to rule out a fault of the first")
+                copy = self._build(prepared.environment, prepared.repo, date, tree(), afresh=True)
+                self._copies[prepared.layer] = copy
+        self._drop_copies(_KEPT_COPIES)
+        return copy
+
+    def adopt(self, faulty: Prepared, copy: Prepared) -> None:
+        """The rebuilt `copy` takes the place of the first build, for every later command too."""
+        self._copies.pop(faulty.layer, None)
+        for key in self.forget(faulty):
+            write_record(self._folder / f"{key}.json", copy)
+
+    def forget(self, faulty: Prepared) -> list[str]:
+        """Have it built again. Its layer stays until `clean`, since other boxes may be using it. Returns its keys."""
+        self._known = {key: entry for key, entry in self._known.copy().items() if entry != faulty}
+        self._copies = {layer: copy for layer, copy in self._copies.copy().items() if copy != faulty}
+        paths = self._folder.glob(f"{_prefix(faulty.repo) if faulty.repo else 'base'}-*.json")
+        keys = [path.stem for path in paths if self._entry(path.stem) == faulty]
+        for key in keys:
+            (self._folder / f"{key}.json").unlink(missing_ok=True)
+        return keys
 
     def entries(self, prefix: str = "") -> list[Prepared]:
         stored = (self._stored(path.stem) for path in sorted(self._folder.glob(f"{prefix}*.json")))
@@ -83,12 +102,26 @@ class Environments:
         self._closed.set()
         for box in list(self._boxes):
             box.close()
+        self._drop_copies(0)
+
+    def _drop_copies(self, kept: int) -> None:
+        for layer in list(self._copies)[: max(0, len(self._copies) - kept)]:
+            if copy := self._copies.pop(layer, None):
+                self._sandbox.remove(copy.layer)
+
+    def _find(self, key: str) -> Prepared | FixbenchError | None:
+        if key not in self._known and (stored := self._stored(key)):
+            self._known[key] = stored
+        return self._known.get(key)
+
+    def _entry(self, key: str) -> Prepared | None:
+        with suppress(InputError):  # A missing or damaged entry is built again.
+            return read_record(Prepared, self._folder / f"{key}.json")
+        return None
 
     def _stored(self, key: str) -> Prepared | None:
-        with suppress(InputError):  # A missing or damaged entry is built again.
-            entry = read_record(Prepared, self._folder / f"{key}.json")
-            return entry if self._sandbox.exists(entry.layer) else None
-        return None
+        entry = self._entry(key)
+        return entry if entry and self._sandbox.exists(entry.layer) else None
 
     @contextmanager
     def _lock(self, name: str) -> Iterator[None]:
@@ -117,7 +150,9 @@ class Environments:
             self._announce(f"Preparing {language.name}'s tools in {self._sandbox.name}, once for this machine")
             with self._preparing(bare, Loan(language, RepoSettings())) as (box, layer):
                 missing = language.prepare_tools(box)
-            entry = Prepared(layer=layer, environment=environment, helpers_missing=missing)
+                entry = Prepared(
+                    layer=layer, environment=environment, fingerprint=fingerprint(box), helpers_missing=missing
+                )
             write_record(self._folder / f"{key}.json", entry)
             return entry
 
@@ -127,17 +162,44 @@ class Environments:
         shared = environment.model_dump(include={"system_packages", "setup", "tags", "variables"})
         return digest([repo, name, base.layer.id, shared])[:20] if name else ""
 
-    def _build(self, base: Prepared, family: str, recipe: Environment, repo: str, date: str, tree: Tree) -> Prepared:
-        language = by_name(recipe.language)
+    def _first_build(self, recipe: Environment, repo: str, date: str, tree: Tree) -> Prepared | Rejected:
+        try:
+            entry = self._build(recipe, repo, date, tree)
+        except Rejected:
+            try:  # A rejection is stored for good, so a second build must agree.
+                entry = self._build(recipe, repo, date, tree, afresh=True)
+            except Rejected as error:
+                return error
+        # What could not be fetched is asked for again by the next process.
+        for named in [entry.environment] if entry.unavailable else [entry.environment, recipe]:
+            write_record(self._folder / f"{key_of(repo, named)}.json", entry)
+        return entry
+
+    def _build(self, recipe: Environment, repo: str, date: str, tree: Tree, *, afresh: bool = False) -> Prepared:
+        """On the nearest environment of its family, or else on the base. A parent that is damaged is passed over."""
+        base, wanted = self._base(recipe), set(recipe.dependencies)
+        family = "" if afresh else self._family(base, recipe, repo)
         kin = [e for e in self.entries(_prefix(repo)) if family and e.family == family and e.depth < _MAX_DEPTH]
-        wanted = set(recipe.dependencies)
-        parent = max(kin, key=lambda e: (len(wanted.intersection(e.environment.dependencies)), e.depth), default=base)
+        nearest = sorted(kin, key=lambda e: (-len(wanted.intersection(e.environment.dependencies)), -e.depth))[:1]
+        for parent in [*nearest, base]:
+            with suppress(Damaged):
+                return self._build_on(parent, base, recipe, repo, date, tree)
+        base = self._base(recipe)
+        return self._build_on(base, base, recipe, repo, date, tree)
+
+    def _build_on(
+        self, parent: Prepared, base: Prepared, recipe: Environment, repo: str, date: str, tree: Tree
+    ) -> Prepared:
+        language = by_name(recipe.language)
         loan = Loan(language, self._credentials_for(repo, recipe))
         self._announce(f"Preparing an environment for {repo} as of {date[:10]}")
         if recipe.system_packages and not self._sandbox.installs_packages:
             names = ", ".join(recipe.system_packages)
             self._announce(f"warning: {self._sandbox.name} installs no packages, so this machine must have {names}")
         with self._preparing(parent.layer, loan) as (box, layer):
+            if is_damaged(box, parent.fingerprint):
+                self.forget(parent)
+                raise Damaged
             if recipe.system_packages and self._sandbox.installs_packages and parent is base:
                 install_packages(box, recipe.system_packages)
             box.variables |= recipe.variables
@@ -147,20 +209,17 @@ class Environments:
             if parent is base:
                 run_setup(box, language, recipe, tree)
             architecture = box.must(["uname", "-m"], cwd="/").decode().strip().replace("arm64", "aarch64")
-        entry = Prepared(
-            layer=layer,
-            environment=resolved.environment.model_copy(update={"architecture": architecture}),
-            repo=repo,
-            family=family if language.family(resolved.environment) else "",
-            depth=parent.depth + 1,
-            helpers_missing=base.helpers_missing,
-            unavailable=list(resolved.unavailable),
-            complaint=loan.scrub(resolved.complaint),
-        )
-        # What could not be fetched is asked for again by the next process.
-        for named in [entry.environment] if entry.unavailable else [entry.environment, recipe]:
-            write_record(self._folder / f"{key_of(repo, named)}.json", entry)
-        return entry
+            return Prepared(
+                layer=layer,
+                environment=resolved.environment.model_copy(update={"architecture": architecture}),
+                fingerprint=fingerprint(box),
+                repo=repo,
+                family=self._family(base, recipe, repo) if language.family(resolved.environment) else "",
+                depth=parent.depth + 1,
+                helpers_missing=base.helpers_missing,
+                unavailable=list(resolved.unavailable),
+                complaint=loan.scrub(resolved.complaint),
+            )
 
     def _credentials_for(self, repo: str, recipe: Environment) -> RepoSettings:
         """A downloaded set can claim any name, so credentials go only where the commands are the user's own."""

@@ -1,7 +1,14 @@
 """Task + patch -> verdict."""
 
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
 from fixbench.errors import InputError
 from fixbench.grading.bench import Bench
+from fixbench.grading.control import ControlFailed
+from fixbench.grading.environments import Prepared
 from fixbench.grading.patching import patched
 from fixbench.languages.base import SuiteRun
 from fixbench.tasks.mirror import Mirror, PatchError, TreeError
@@ -10,6 +17,7 @@ from fixbench.tasks.results import Cause, Verdict
 from fixbench.tasks.tree import Tree, changed_paths, overlay
 from fixbench.text import shortened
 
+R = TypeVar("R")
 _LOG_CHARS = 200_000
 
 
@@ -19,11 +27,11 @@ def with_hidden_tests(mirror: Mirror, task: Task, start: Tree, tree: Tree) -> Tr
     return overlay(tree, hidden, changed_paths(start, hidden))
 
 
-def grade(bench: Bench, task: Task, patch: str, *, even_unchanged: bool = False) -> Verdict:
+def grade(bench: Bench, task: Task, patch: str) -> Verdict:
     """Grade in a fresh sandbox. A fault of the engine raises, and so never becomes a verdict."""
     if task.is_review:
         raise InputError(f"{task.instance_id} asks for a review, not a patch.", "Use `fixbench evaluate --arm review`.")
-    verdict = _tested(bench, task, patch, even_unchanged)
+    verdict = _tested(bench, task, patch)
     if task.expected == "patch":
         return verdict
     # No patch resolves a `no_change` task. The tests say only what else an edit broke.
@@ -31,25 +39,61 @@ def grade(bench: Bench, task: Task, patch: str, *, even_unchanged: bool = False)
     return verdict.model_copy(update={"status": "unresolved", "cause": cause})
 
 
-def _tested(bench: Bench, task: Task, patch: str, even_unchanged: bool) -> Verdict:
+def _tested(bench: Bench, task: Task, patch: str) -> Verdict:
     mirror = bench.mirror(task)
     start = mirror.starting_tree(task)
     try:
         tree, dropped = patched(mirror, task, patch)
     except (PatchError, TreeError) as error:
         return Verdict(status="unresolved", cause="patch_failed", log=error.message)
-    if tree == start and not even_unchanged:
+    if tree == start:
         return Verdict(status="unresolved", cause="no_edit", dropped_paths=dropped)
-    expected = {*task.FAIL_TO_PASS, *task.PASS_TO_PASS}
-    with bench.workspace(bench.prepared(task)) as workspace:
-        run = workspace.run(with_hidden_tests(mirror, task, start, tree), task.test_targets, (), expected.__contains__)
+    trial = partial(judge, bench, task, tree)
+    verdict = controlled(
+        bench, task, trial, lambda v: not v.resolved, lambda v: v.cause in ("timeout", "resource_limit")
+    )
+    return verdict.model_copy(update={"dropped_paths": dropped})
+
+
+def controlled(
+    bench: Bench,
+    task: Task,
+    trial: Callable[[Prepared], R],
+    is_loss: Callable[[R], bool],
+    met_a_limit: Callable[[R], bool] = lambda _: False,
+) -> R:
+    """`trial` in the task's environment. A loss stands only where the real fix passes; else the environment is rebuilt.
+
+    Load comes and goes, so after a limit an earlier control is not enough.
+    """
+    prepared = bench.prepared(task)
+    result = trial(prepared)
+    if not is_loss(result):
+        return result
+
+    def control(where: Prepared) -> Verdict:
+        return judge(bench, task, patched(bench.mirror(task), task, task.patch)[0], where)
+
+    after = time.monotonic() if met_a_limit(result) else 0
+    if bench.controls.passes(task, prepared, lambda: control(prepared).resolved, after=after):
+        return result
+    copy = bench.prepared(task, rebuilt=True)
+    if not (verdict := control(copy)).resolved:
+        raise ControlFailed(task.instance_id, verdict)
+    bench.environments.adopt(prepared, copy)
+    return trial(copy)
+
+
+def judge(bench: Bench, task: Task, tree: Tree, prepared: Prepared) -> Verdict:
+    """One run of the graded tests on `tree`, with no control."""
+    mirror, expected = bench.mirror(task), {*task.FAIL_TO_PASS, *task.PASS_TO_PASS}
+    tree = with_hidden_tests(mirror, task, mirror.starting_tree(task), tree)
+    with bench.workspace(prepared) as workspace:
+        run = workspace.run(tree, task.test_targets, (), expected.__contains__)
         log = shortened(workspace.relative(run.log), _LOG_CHARS)
     cause = _cause(task, run)
     failed = sorted(expected - run.with_status("pass"))
-    status = "unresolved" if cause else "resolved"
-    return Verdict.model_validate(
-        {"status": status, "cause": cause, "failed_tests": failed, "dropped_paths": dropped, "log": log}
-    )
+    return Verdict(status="unresolved" if cause else "resolved", cause=cause, failed_tests=failed, log=log)
 
 
 def _cause(task: Task, run: SuiteRun) -> Cause | None:

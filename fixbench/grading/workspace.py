@@ -74,6 +74,15 @@ class Workspace:
 
         return run
 
+    def list_on_another_day(self, tree: Tree, targets: Sequence[str]) -> SuiteRun:
+        """The tests' ids with the clock set ahead, or none where the language cannot set it."""
+        usual, variables = self.box.variables, self.language.another_day(self.box)
+        try:
+            self.box.variables = usual | variables
+            return self.run(tree, targets) if variables else SuiteRun()
+        finally:
+            self.box.variables = usual
+
     def _stopped(self, error: LimitMet, targets: Sequence[str]) -> SuiteRun:
         """The tree or its tests left no room for our own commands. What the box holds is no longer known."""
         self.met_a_limit, self._torn = True, error

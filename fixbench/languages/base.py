@@ -43,6 +43,8 @@ class Plan:
     targets: list[str]
     narrower: list[str] | None = None
     """Fewer targets, around the changed tests: tried first, and kept when the others take too long."""
+    importers: Sequence[str] = ()
+    """Further targets, whose code imports the fix. Those that are quick enough are tested too."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,10 @@ class Language(Protocol):
 
     def has_unstable_name(self, test: str) -> bool:
         """Whether the name looks as if it could differ on another day, although the repeats agreed."""
+        ...
+
+    def another_day(self, box: Box) -> dict[str, str]:
+        """Variables under which a run only lists its tests, with the clock set ahead. None, if that cannot be done."""
         ...
 
     def changed_tests(self, change: Change, tests: Mapping[str, Outcome]) -> set[str]:

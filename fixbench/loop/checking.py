@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from fixbench.edits import FORMS, whole_files
 from fixbench.errors import InfrastructureError, InputError
-from fixbench.grading.verdict import grade
+from fixbench.grading.control import ControlFailed
 from fixbench.grading.workers import concurrently
 from fixbench.loop import review
 from fixbench.loop.arms import make_arm
@@ -15,7 +15,7 @@ from fixbench.loop.journal import Journal
 from fixbench.loop.lab import Lab
 from fixbench.loop.running import Place, get_ready
 from fixbench.loop.spending import Purse
-from fixbench.miner import derive_no_change, derive_review
+from fixbench.miner import derive_no_change, derive_review, recheck
 from fixbench.tasks.mirror import PatchError
 from fixbench.tasks.records import Task
 from fixbench.tasks.sets import TaskSet
@@ -57,6 +57,8 @@ def _check(lab: Lab, task: Task) -> Checked:
         if task.expected == "no_change":
             return Checked(task, lab.call(task, derive_no_change.problems), warnings)
         problems = list(_problems(lab, task))
+    except ControlFailed as error:
+        return Checked(task, [f"gold fails: {error.summary}"])
     except InfrastructureError as error:
         return Checked(task, error=error)
     except (InputError, PatchError) as error:
@@ -79,9 +81,7 @@ def _problems(lab: Lab, task: Task) -> Iterator[str]:
     if not gold.resolved:
         yield f"gold fails: {gold.cause} {', '.join(gold.failed_tests[:3])}"
         return
-    unchanged = lab.call(task, grade, "", even_unchanged=True)
-    if passing := sorted(set(task.FAIL_TO_PASS) - set(unchanged.failed_tests)):
-        yield f"passes with no change: {', '.join(passing[:3])}"
+    yield from lab.call(task, recheck.problems)
     for form in FORMS:
         model = Gold(lab.sources, [task], form)
         player = Player(make_arm("edit-loop", form, repairs=0), model, model)

@@ -13,7 +13,7 @@ from fixbench.loop.feedback import Heard
 from fixbench.loop.journal import Journal
 from fixbench.loop.lab import Lab
 from fixbench.loop.models.base import Message, Model
-from fixbench.loop.written_test import Trial, own_test_path, try_test
+from fixbench.loop.written_test import Trial, observe_test, own_test_path, try_test
 from fixbench.miner.derive_no_change import before_the_fix
 from fixbench.miner.related import related_tests
 from fixbench.tasks.records import Task, is_inside
@@ -170,7 +170,7 @@ def _tells_apart(lab: Lab, task: Task, tried: Tried) -> bool:
     if not (here.failed if task.overruled_tests else here.passed):
         return False
     earlier = before_the_fix(lab.sources.mirror(task.repo), task)
-    before = lab.call(earlier, try_test, "", tried.path, tried.source, None)
+    before = lab.call(earlier, observe_test, "", tried.path, tried.source, None)
     if task.overruled_tests:
         return not set(here.failed).isdisjoint(before.passed)
     return bool(before.errors) or not set(here.passed).isdisjoint(before.failed)

@@ -5,7 +5,9 @@ from collections.abc import Collection, Sequence
 
 from fixbench.edits import display
 from fixbench.grading.bench import Bench
+from fixbench.grading.environments import Prepared
 from fixbench.grading.patching import allowed
+from fixbench.grading.verdict import controlled
 from fixbench.grading.workspace import Workspace
 from fixbench.languages.base import Decisive, Diagnostic, Language, SuiteRun
 from fixbench.miner.classify import ancestors
@@ -38,11 +40,15 @@ def settle(bench: Bench, task: Task, patch: str, paths: Sequence[str], owner: st
     mirror = bench.mirror(task)
     start, patched = mirror.starting_tree(task), mirror.starting_tree(task, patch)
     tree, dropped = allowed(task, start, patched)
-    # Tidying alone runs none of the model's code, so those boxes can be shared.
-    with bench.workspace(bench.prepared(task), owner if listens else f"tidying {task.repo}") as workspace:
-        if tidied := workspace.tidy(tree, [path for path in paths if path in tree and path not in dropped]):
-            tree, patch = edited(tree, tidied), diff(start, edited(patched, tidied))
-        return patch, _listen(workspace, task, tree) if listens else Heard()
+
+    def trial(prepared: Prepared) -> tuple[str, Heard]:
+        # Tidying alone runs none of the model's code, so those boxes can be shared.
+        with bench.workspace(prepared, owner if listens else f"tidying {task.repo}") as workspace:
+            tidied = workspace.tidy(tree, [path for path in paths if path in tree and path not in dropped])
+            heard = _listen(workspace, task, edited(tree, tidied)) if listens else Heard()
+            return diff(start, edited(patched, tidied)) if tidied else patch, heard
+
+    return controlled(bench, task, trial, lambda result: result[1].kind is not None)
 
 
 def audible(task: Task, language: Language) -> Decisive:

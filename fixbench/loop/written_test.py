@@ -3,11 +3,14 @@
 import os
 import posixpath
 from dataclasses import dataclass
+from functools import partial
 
 from fixbench.edits import blocks, display, fenced
 from fixbench.edits.prompt import in_fence
 from fixbench.grading.bench import Bench
+from fixbench.grading.environments import Prepared
 from fixbench.grading.patching import allowed
+from fixbench.grading.verdict import controlled
 from fixbench.languages import by_name
 from fixbench.languages.base import Language, SuiteRun
 from fixbench.loop import prompts
@@ -47,10 +50,18 @@ class OwnTest:
 
 def try_test(bench: Bench, task: Task, patch: str, path: str, source: str, owner: str | None) -> Trial:
     """Run a model's test on the starting tree with `patch`, apart from the run of the base's tests."""
+    trial = partial(observe_test, bench, task, patch, path, source, owner)
+    return controlled(bench, task, trial, lambda result: bool(result.errors) or not result.ran)
+
+
+def observe_test(
+    bench: Bench, task: Task, patch: str, path: str, source: str, owner: str | None, prepared: Prepared | None = None
+) -> Trial:
+    """The same with no control, for what only the report reads."""
     mirror, language = bench.mirror(task), by_name(task.language)
     start = mirror.starting_tree(task)
     tree = edited(allowed(task, start, mirror.starting_tree(task, patch))[0], {path: source.encode(errors="replace")})
-    with bench.workspace(bench.prepared(task), owner) as workspace:
+    with bench.workspace(prepared or bench.prepared(task), owner) as workspace:
         tree = edited(tree, workspace.tidy(tree, [path]))
         run = workspace.run(tree, [language.test_target(path)])
         # The base's test files that do not build would drown this test's verdict. The others may hold its helpers.

@@ -1,6 +1,6 @@
 """Repeated runs -> which tests a task may rely on."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -23,7 +23,17 @@ def ancestors(test: str, language: Language) -> Iterator[str]:
         parent = language.parent(parent)
 
 
-def classify(change: Change, language: Language, reds: Sequence[SuiteRun], greens: Sequence[SuiteRun]) -> Classes:
+def classify(
+    change: Change,
+    language: Language,
+    reds: Sequence[SuiteRun],
+    greens: Sequence[SuiteRun],
+    unfair: Set[str] = frozenset(),
+) -> Classes:
+    """`unfair` ids are never graded, and neither is one that red would have listed if it had it."""
+    broken = set.intersection(*(run.broken for run in reds))
+    seen = {test for run in reds for test in run.tests}
+    unfair = {*unfair, *(t for t, outcome in greens[0].tests.items() if t not in seen and outcome.unit not in broken)}
     stands_in = _stand_ins(language, greens, reds)
     unstable = _unstable(reds) | _unstable(greens)
     unstable = {test for test in unstable if not stands_in.intersection(ancestors(test, language))}
@@ -32,11 +42,11 @@ def classify(change: Change, language: Language, reds: Sequence[SuiteRun], green
         for test, outcome in greens[0].tests.items()
         if outcome.status == "pass"
         and test not in unstable
+        and test not in unfair
         and not stands_in.intersection(ancestors(test, language))
         and not _may_be_renamed(test, language)
         and all(run.tests[test].witnessed for run in greens)
     }
-    broken = set.intersection(*(run.broken for run in reds))
     unbuilt = _needing_the_fix(change, language, greens[0].tests, broken) & green.keys()
     unbuilt -= reds[0].with_status("pass")  # A file can fail to load in part.
     failing = (reds[0].with_status("fail") & green.keys()) | unbuilt

@@ -6,14 +6,17 @@ from dataclasses import dataclass
 
 from fixbench.errors import FetchError, Rejected
 from fixbench.grading.bench import Bench
+from fixbench.grading.environments import Prepared
 from fixbench.grading.workspace import Workspace
 from fixbench.languages import by_name
 from fixbench.languages.base import BUILD, Change, Plan, Scope, Suite, SuiteRun
 from fixbench.languages.roles import role_of
 from fixbench.miner.classify import Classes, classify
 from fixbench.miner.history import Candidate
+from fixbench.miner.importers import IMPORTER_SECONDS, joined, within_time
 from fixbench.miner.licenses import license_of
 from fixbench.miner.muting import muted
+from fixbench.miner.names import following_the_clock, made_by_the_fix
 from fixbench.miner.split import Split, split
 from fixbench.tasks.files import MAX_ROW_CHARS
 from fixbench.tasks.mirror import TreeError
@@ -43,6 +46,11 @@ class _Proof:
     targets: list[str]
     red: SuiteRun
     greens: list[SuiteRun]
+    muted: tuple[set[str], set[str]]
+
+
+class _Doubtful(Rejected):
+    """A rejection that a faulty environment would give too."""
 
 
 def verify(bench: Bench, job: Job) -> Task | Rejection:
@@ -76,10 +84,19 @@ def _verify(bench: Bench, job: Job) -> Task:
         update=settings.model_dump(include={"system_packages", "setup", "tags", "variables"})
     )
     prepared = bench.environments.ensure(draft, job.repo, commit.date, lambda: change.start)
-    # No model's code runs here, so one repository's candidates may share a box and its build cache.
-    with bench.workspace(prepared, owner=f"mining {job.repo}") as workspace:
-        proof = _prove(workspace, parts, change, plan, job.repeats)
-        muted_tests, muted_targets = muted(workspace, parts, change, _tested(proof.targets), proof.greens)
+
+    def prove_in(where: Prepared) -> _Proof:
+        # No model's code runs here, so one repository's candidates may share a box and its build cache.
+        with bench.workspace(where, owner=f"mining {job.repo}") as workspace:
+            return _prove(workspace, parts, change, plan, job.repeats)
+
+    try:
+        proof = prove_in(prepared)
+    except _Doubtful:
+        copy = bench.environments.rebuilt(prepared, commit.date, lambda: change.start)
+        proof = prove_in(copy)
+        bench.environments.adopt(prepared, copy)
+    muted_tests, muted_targets = proof.muted
     new_symbols = language.new_symbols(change, proof.red)
     green = proof.greens[0]
     silenced = muted_tests - (green.tests.keys() - green.with_status("pass"))
@@ -140,7 +157,9 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
     red = red_suite(min(workspace.timeout, _LEAST_PATIENCE), _always)
     if not (red.with_status("fail") or red.diagnostics or red.limit):
         passed, skipped = (len(red.with_status(status)) for status in ("pass", "skip"))
-        raise Rejected("not_red", f"No test fails without the fix: {passed} passed, {skipped} skipped.")
+        own = workspace.language.changed_tests(change, red.tests) or red.tests.keys()
+        kind = Rejected if own and own <= red.with_status("pass") else _Doubtful
+        raise kind("not_red", f"No test fails without the fix: {passed} passed, {skipped} skipped.")
 
     targets, green_suite, green = _first_green(workspace, parts, plan)
     if _tested(targets) != first_targets or red.limit:
@@ -148,7 +167,7 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
         red_suite = workspace.build(red_tree, _tested(targets))
         red = red_suite(workspace.timeout, _never)
     if red.limit and red.broken - green.broken:
-        raise Rejected("resource_limit", f"Red met the {red.limit} limit before its tests ran.", "Raise the limit.")
+        raise _Doubtful("resource_limit", f"Red met the {red.limit} limit before its tests ran.", "Raise the limit.")
     if not classify(change, workspace.language, [red], [green]).fail_to_pass:
         raise _no_difference(workspace, change, green)
 
@@ -157,19 +176,45 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
     patience = shorter if red.limit == "time" else workspace.timeout
     reds = [red, *(red_suite(patience, _never) for _ in range(repeats - 1))]
     greens = [green, *(green_suite(workspace.timeout, _never) for _ in range(repeats - 1))]
-    classes = classify(change, workspace.language, reds, greens)
-    if not classes.fail_to_pass:
+    if not (classes := classify(change, workspace.language, reds, greens)).fail_to_pass:
         raise Rejected("unstable", f"The repeats disagree on {', '.join(classes.unstable[:10])}.")
+    if further := within_time(workspace, parts.green, plan.importers, IMPORTER_SECONDS):
+        targets = [
+            *_tested(targets),
+            *further,
+            *(t for t in targets if t.startswith(BUILD) and t.removeprefix(BUILD) not in further),
+        ]
+        reds, greens = _with_importers(workspace, parts, further, reds, greens)
+    unfair = following_the_clock(workspace, change, greens[0]) | made_by_the_fix(workspace, change, reds[0], greens[0])
+    if not (classes := classify(change, workspace.language, reds, greens, unfair)).fail_to_pass:
+        raise Rejected(
+            "unstable", f"Only names that follow the clock or the fix turn green: {', '.join(sorted(unfair)[:5])}."
+        )
     if _more_than_text_may_matter(workspace, parts):
         greens.append(workspace.run(parts.tree(parts.tests, parts.source_files), targets))
-        classes = classify(change, workspace.language, reds, greens)
+        classes = classify(change, workspace.language, reds, greens, unfair)
         if not classes.fail_to_pass:
             raise Rejected("not_text", "The tests need a change to a binary file, a link, a mode or a document.")
     if parts.setup and red.diagnostics:
         start = workspace.run(parts.tree(), targets, muted=_tested(targets))
         if start.diagnostics:
             raise Rejected("dependency_change", workspace.relative(start.diagnostics[0].message))
-    return _Proof(classes, targets, red, greens)
+    return _Proof(classes, targets, red, greens, muted(workspace, parts, change, _tested(targets), greens))
+
+
+def _with_importers(
+    workspace: Workspace, parts: Split, further: dict[str, SuiteRun], reds: list[SuiteRun], greens: list[SuiteRun]
+) -> tuple[list[SuiteRun], list[SuiteRun]]:
+    """Each repeat, with the importers' tests added. Red is repeated only if one of them fails there."""
+    more_greens = [joined(*further.values())]
+    if len(greens) > 1:
+        suite = workspace.build(parts.green, list(further))
+        more_greens += [suite(workspace.timeout, _never) for _ in greens[1:]]
+    suite = workspace.build(parts.tree(parts.tests), list(further))
+    first = suite(workspace.timeout, _never)
+    differs = first.with_status("fail") - more_greens[0].with_status("fail")
+    more_reds = [first, *(suite(workspace.timeout, _never) if differs else first for _ in reds[1:])]
+    return list(map(joined, reds, more_reds)), list(map(joined, greens, more_greens))
 
 
 def _first_green(workspace: Workspace, parts: Split, plan: Plan) -> tuple[list[str], Suite, SuiteRun]:
@@ -193,16 +238,16 @@ def _no_difference(workspace: Workspace, change: Change, green: SuiteRun) -> Rej
     own = {workspace.language.test_target(path) for path in change.tests if workspace.language.is_test_code(path)}
     if blocking := [diagnostic for diagnostic in unbuilt if diagnostic.unit in own or not green.tests]:
         lines = [f"{d.path}:{d.line}: {d.message}" if d.path else d.message for d in blocking[:5]]
-        return Rejected("does_not_build", workspace.relative("\n".join(lines)))
+        return _Doubtful("does_not_build", workspace.relative("\n".join(lines)))
     if failing := sorted(workspace.language.changed_tests(change, green.tests) & green.with_status("fail")):
         output = last_words(workspace.relative(green.tests[failing[0]].output))
-        return Rejected("not_green", f"{', '.join(failing[:5])} also fail with the fix.\n{output}")
+        return _Doubtful("not_green", f"{', '.join(failing[:5])} also fail with the fix.\n{output}")
     if not green.with_status("pass"):
-        return Rejected("not_green", f"No test passes with the fix.\n{last_words(workspace.relative(green.log))}")
+        return _Doubtful("not_green", f"No test passes with the fix.\n{last_words(workspace.relative(green.log))}")
     if doubted := [test for test in green.tests.values() if test.status == "pass" and not test.witnessed]:
         why = doubted[0].output or "A test that must fail did not fail."
-        return Rejected("not_green", f"With the fix, {len(doubted)} passing tests cannot be believed. {why}")
-    return Rejected("not_red", "No test that fails without the fix passes with it.")
+        return _Doubtful("not_green", f"With the fix, {len(doubted)} passing tests cannot be believed. {why}")
+    return _Doubtful("not_red", "No test that fails without the fix passes with it.")
 
 
 def _more_than_text_may_matter(workspace: Workspace, parts: Split) -> bool:

@@ -31,6 +31,12 @@ counter() {
 
 events() {
     counter oom_kill memory memory.events || counter oom_kill memory memory/memory.oom_control
+    # Whether the box has reached its own limit. A kill without that means that the machine ran out.
+    local peak most cgroup=/sys/fs/cgroup/memory/memory
+    counter oom at_limit memory.events || {
+        read -r peak <$cgroup.max_usage_in_bytes && read -r most <$cgroup.limit_in_bytes &&
+            printf ' at_limit=%s' $((peak / 9 >= most / 10))
+    }
     counter max processes pids.events || counter max processes pids/pids.events
 }
 

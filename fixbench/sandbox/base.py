@@ -58,6 +58,11 @@ class Sandbox(Protocol):
         """Whether prepare has a system of its own to install packages in."""
         ...
 
+    @property
+    def protects_layers(self) -> bool:
+        """Whether a run is kept from writing to its layer."""
+        ...
+
     def enforced(self) -> dict[str, float | None]:
         """Each limit, or None where this back end cannot enforce it here."""
         ...
@@ -83,6 +88,10 @@ class Sandbox(Protocol):
         ...
 
     def exists(self, layer: Layer) -> bool: ...
+
+    def remove(self, layer: Layer) -> None:
+        """If it can. What stays is left for `clean`."""
+        ...
 
     def size(self, layer: Layer) -> int:
         """The bytes that this layer adds to its parent's."""

@@ -63,6 +63,8 @@ class Channel:
     close: Callable[[], None]
     watch: Callable[[], Limit | None] = lambda: None
     """Polled while a command runs, by a back end that must enforce its limits from outside."""
+    oom_kills: Callable[[], int] = lambda: 0
+    """The kernel's count, from a back end whose boxes have no cgroup of their own."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ class Box:
         command = f"cd {_quote(cwd or self.cwd)} && export {' '.join(map(_quote, assignments))}"
         command += f' && PATH={_quote("".join(f"{folder}:" for folder in self.path))}"$PATH"'
         command += f" && exec -- {' '.join(map(_quote, argv))}{'' if stderr else ' 2>/dev/null'}"
-        mark = secrets.token_hex(12).encode()
+        mark, kills = secrets.token_hex(12).encode(), self._channel.oom_kills()
         self._send(b"%s %d %s\n" % (mark, len(stdin), command.encode(errors="surrogateescape")) + stdin)
         output, stopped_by = self._until_exit(mark, timeout or self.timeout)
         self._send(b"\n")
@@ -136,6 +138,10 @@ class Box:
         length = output.index(mark)
         body = bytes(output[: min(length, self._max_output)])
         exhausted = self._counted(report) or self._full(report, body)
+        if self._channel.oom_kills() > kills or (exhausted == "memory" and self._events.get("at_limit") == 0):
+            raise InfrastructureError(
+                "The machine, or the engine's virtual machine, ran out of memory.", "Lower -j, or give it more."
+            )
         if not self._bounded and (lacking := exhausted or stopped_by) in ("disk", *_COUNTED):
             raise _out_of(lacking)
         limit = exhausted or stopped_by or ("output" if length > self._max_output else None)

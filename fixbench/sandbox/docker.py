@@ -61,6 +61,7 @@ def _engine() -> Iterator[None]:
 class DockerSandbox:
     name = "docker"
     installs_packages = True
+    protects_layers = True
 
     def __init__(self, cache: Path, settings: Settings, jobs: int) -> None:
         address: dict[str, Any] = {}
@@ -142,7 +143,7 @@ class DockerSandbox:
         try:
             yield box, Layer(f"fixbench-env:{tag}")
             # A run is nobody's, and reads what root made here.
-            box.script('find "$1" ! -type l ! -perm -004 -exec chmod a+rX {} +', ENV)
+            box.script('find "$1" ! -type l \\( ! -perm -004 -o -type d ! -perm -005 \\) -exec chmod a+rX {} +', ENV)
             with _engine():
                 self._api.commit(container, repository="fixbench-env", tag=tag, pause=False)
         finally:
@@ -204,6 +205,10 @@ class DockerSandbox:
         with _engine(), suppress(NotFound):
             return bool(self._api.inspect_image(layer.id))
         return False
+
+    def remove(self, layer: Layer) -> None:
+        with suppress(DockerException, OSError):
+            self._api.remove_image(layer.id)
 
     def size(self, layer: Layer) -> int:
         with _engine():

@@ -3,6 +3,7 @@
 import errno
 import filecmp
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -24,6 +25,7 @@ from fixbench.settings import Settings
 class FolderSandbox(ABC):
     name: str
     installs_packages = False
+    protects_layers = True
 
     def __init__(self, cache: Path, settings: Settings) -> None:
         self._layers = cache / "layers" / self.name
@@ -68,6 +70,9 @@ class FolderSandbox(ABC):
 
     def exists(self, layer: Layer) -> bool:
         return (self._layers / layer.id).is_dir() and _stamp(Path(layer.toolchain)) == layer.stamp
+
+    def remove(self, layer: Layer) -> None:
+        remove_folder(self._layers / layer.id)
 
     def size(self, layer: Layer) -> int:
         """A file that several layers share is split among them."""
@@ -170,4 +175,15 @@ def spawn(
             os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
-    return Channel(ours.sendall, chunks(), close, watch)
+    return Channel(ours.sendall, chunks(), close, watch, _oom_kills)
+
+
+def _oom_kills() -> int:
+    """How many processes of our own cgroup the kernel has killed for want of memory. The boxes' are among them."""
+    with suppress(OSError):
+        groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
+        name = (
+            f"memory{groups['memory']}/memory.oom_control" if "memory" in groups else f".{groups.get('')}/memory.events"
+        )
+        return sum(map(int, re.findall(r"^oom_kill (\d+)", Path("/sys/fs/cgroup", name).read_text(), re.M)))
+    return 0

@@ -14,6 +14,7 @@ _THEN_REMOVE = 'trap : PIPE TERM HUP; "$@"; chmod -R u+rwx "$0"; rm -rf "$0"'
 
 class HostSandbox(FolderSandbox):
     name = "host"
+    protects_layers = False
 
     def enforced(self) -> dict[str, float | None]:
         return dict.fromkeys(self._limits.model_dump()) | {"output_mb": self._limits.output_mb}

@@ -108,6 +108,9 @@ class Go:
     def has_unstable_name(self, test: str) -> bool:
         return bool(_CHANGEABLE.search(test.partition("::")[2]))
 
+    def another_day(self, box: Box) -> dict[str, str]:
+        return {}
+
     def changed_tests(self, change: Change, tests: Mapping[str, Outcome]) -> set[str]:
         changed = set()
         for path in change.tests:

@@ -55,7 +55,9 @@ def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
     involved = sorted({modules.owner(folder) for folder in tested}, key=lambda module: module.folder)
     before = packages(change.start, settings.tags)
     recipes = {m.folder: _module_recipe(change.green, modules, m, found, before, tested | importers) for m in involved}
-    return Plan(_environment(change, settings, modules, recipes, go_mod), targets)
+    users = _importers(_touched(change.sources, listed), listed, modules, tests=True) - tested
+    further = [target(folder) for folder in sorted(users) if listed[folder].tests]
+    return Plan(_environment(change, settings, modules, recipes, go_mod), targets, importers=further)
 
 
 def _go_mod(path: str, *older_paths: str) -> str:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from fixbench.languages.syntax import Syntax
 from fixbench.sandbox.box import Box
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment
-from fixbench.tasks.tree import Tree
+from fixbench.tasks.tree import File, Tree
 
 if TYPE_CHECKING:
     from fixbench.languages.export import Exporter
@@ -82,6 +83,12 @@ class Python:
 
     def has_unstable_name(self, test: str) -> bool:
         return bool(_CHANGEABLE.search(test.partition("::")[2]))
+
+    def another_day(self, box: Box) -> dict[str, str]:
+        folder, plugin = f"{box.work}/clock", files(__package__).joinpath("inside/another_day.py")
+        box.put(folder, {"fixbench_another_day.py": File(plugin.read_bytes())})
+        path = ":".join(filter(None, [folder, box.variables.get("PYTHONPATH")]))
+        return {"PYTHONPATH": path, "PYTEST_PLUGINS": "fixbench_another_day"}
 
     def changed_tests(self, change: Change, tests: Mapping[str, Outcome]) -> set[str]:
         changed = set()
