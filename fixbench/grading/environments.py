@@ -35,7 +35,8 @@ class Prepared(BaseModel):
     layer: Layer
     environment: Environment
     """As built here: a draft resolved, and the toolchain and architecture that were really used."""
-    fingerprint: str
+    fingerprint: str = ""
+    """Of its files. An entry without one counts as damaged."""
     repo: str = ""
     """Empty for a toolchain's base."""
     family: str = ""

@@ -49,8 +49,10 @@ def _tested(bench: Bench, task: Task, patch: str) -> Verdict:
     if tree == start:
         return Verdict(status="unresolved", cause="no_edit", dropped_paths=dropped)
     trial = partial(judge, bench, task, tree)
+    # No machine is to blame where the task lets no patch pass.
+    winnable = task.expected == "patch" and bool(task.FAIL_TO_PASS)
     verdict = controlled(
-        bench, task, trial, lambda v: not v.resolved, lambda v: v.cause in ("timeout", "resource_limit")
+        bench, task, trial, lambda v: winnable and not v.resolved, lambda v: v.cause in ("timeout", "resource_limit")
     )
     return verdict.model_copy(update={"dropped_paths": dropped})
 

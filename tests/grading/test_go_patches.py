@@ -81,8 +81,9 @@ def test_dropped_changes_neither_rescue_a_non_fix_nor_spoil_a_fix(adder, bench):
 
 def test_a_skipped_test_is_no_pass(adder, bench):
     """The hidden test skips here as it might on seeing a variable that a patch sets."""
-    skipping = adder.task.test_patch.replace("t.Log(", "t.Skip(")
-    verdict = grade(bench, adder.task.model_copy(update={"test_patch": skipping}), adder.task.patch)
+    skipping = adder.task.test_patch.replace("t.Log(", "if Add(0, 0) != 0 { t.Skip() }; t.Log(")
+    patch = adder.patch({"add.go": add("if a == 0 { return 1 }; return a + b")})
+    verdict = grade(bench, adder.task.model_copy(update={"test_patch": skipping}), patch)
     assert (verdict.cause, verdict.failed_tests) == ("hidden_failed", [NEGATIVE])
 
 
