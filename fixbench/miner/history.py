@@ -30,7 +30,7 @@ class Commit:
     id: str
     tree: str
     time: int | None
-    """The committer's. None where it is missing, or outside 1970 to 2099."""
+    """The committer's. None where it is missing, zero, or outside 1970 to 2099."""
     parents: tuple[str, ...]
     message: str
 
@@ -192,7 +192,7 @@ def _log(mirror: Mirror, *revisions: str) -> Iterator[Commit]:
             commit, tree, time, parents = facts.split(" ", 3)
             if not (time or message):
                 time, message = _as_stored(mirror, commit)
-            is_date = re.fullmatch(r"[0-9]{1,10}", time) and int(time) < _YEAR_2100
+            is_date = re.fullmatch(r"[0-9]{1,10}", time) and 0 < int(time) < _YEAR_2100
             yield Commit(commit, tree, int(time) if is_date else None, tuple(parents.split()), message)
     complaint = running.proc.communicate()[1]
     if running.proc.returncode:

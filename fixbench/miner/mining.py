@@ -212,7 +212,7 @@ class _Miner:
     def _verdict(self, history: History, describer: Describer, candidate: Candidate) -> Task | Rejection:
         origin, commit = history.origin, candidate.commit
         if not commit.date:
-            detail = "Its committer date is missing, or outside 1970 to 2099. The date chooses the dependencies."
+            detail = "Its committer date is missing, zero, or outside 1970 to 2099. The date chooses the dependencies."
             return Rejection(repo=origin.name, commit=commit.id, reason="bad_date", detail=detail)
         tag = last_release(history.mirror, commit)
         job = Job(origin.name, origin.url, candidate, self.options.repeats, self.options.scope, tag)

@@ -26,7 +26,15 @@ UNDATED = [
     AUTHOR + b"committer A 1750000000 +0000\n",
     *(
         AUTHOR + b"committer A <a@example.invalid> %s\n" % date
-        for date in (b"1750000000000 +0000", b"9" * 5000 + b" +0000", b"4102444800 +0000", b"-5 +0000", b"", b"soon")
+        for date in (
+            b"1750000000000 +0000",
+            b"9" * 5000 + b" +0000",
+            b"4102444800 +0000",
+            b"-5 +0000",
+            b"0 +0000",
+            b"",
+            b"soon",
+        )
     ),
 ]
 DATED = [
@@ -76,11 +84,9 @@ def mined(history, **options):
 def test_each_odd_commit_is_a_task_or_a_rejection(history, monkeypatch, since):
     monkeypatch.setattr(mining, "verify", proved)
     undated = [odd_fix(history, headers) for headers in UNDATED]
-    zero = odd_fix(history, AUTHOR + b"committer A <a@example.invalid> 0 +0000\n")
     expected = {odd_fix(history, headers): (DAY, "Fix a crash") for headers in DATED}
     expected[odd_fix(history, message=b"Fix caf\xe9\0 lost")] = (DAY, "Fix caf\ufffd")
     expected[odd_fix(history, AUTHOR + COMMITTER + b"encoding latin1\n", b"Fix caf\xe9")] = (DAY, "Fix café")
-    expected |= {} if since else {zero: ("1970-01-01T00:00:00Z", "Fix a crash")}
     faults, found = mined(history, filters=Filters(since=since))
     assert faults == []
     assert {row.commit: row.reason for row in found.rejections()} == dict.fromkeys(undated, "bad_date")
