@@ -13,12 +13,14 @@ from email.parser import HeaderParser
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from fixbench.errors import Rejected
+from fixbench.errors import Rejected, without_credentials
 from fixbench.languages.python import paths
 from fixbench.languages.python.installer import REMEDY, uv
+from fixbench.languages.python.locations import located
 from fixbench.languages.python.manifests import Project, dig, table
 from fixbench.languages.python.recipe import Distribution
 from fixbench.languages.python.requirements import parsed
+from fixbench.languages.python.routing import Route, refuse, without_source
 from fixbench.sandbox.box import Box
 from fixbench.tasks.tree import EXECUTABLE, File
 from fixbench.text import last_words
@@ -47,15 +49,15 @@ class Built:
     extensions: list[str] = field(default_factory=list)
 
 
-def build(box: Box, project: Project, version: str, date: str) -> Built:
+def build(box: Box, project: Project, version: str, date: str, route: Route) -> Built:
     """The tree is at `box.cwd`, and has no history for a version to come from."""
     if not project.is_declared:
         return _as_stated(project, version)
     output, before = f"{box.work}/wheel", dict(box.variables)
     arguments = ["build", "--wheel", "--no-sources", "--clear", f"--out-dir={output}", f"{box.cwd}/{project.folder}"]
     box.variables = dict.fromkeys(_PRETENDERS, version) | before
-    done = uv(box, *arguments, date=date)
-    done = uv(box, *arguments) if done.code else done
+    done = uv(box, *arguments, date=date, route=route)
+    done = uv(box, *arguments, route=route) if done.code else done
     box.variables = before
     if not done.code:
         with suppress(zipfile.BadZipFile):  # One over the output limit arrives cut short.
@@ -64,6 +66,7 @@ def build(box: Box, project: Project, version: str, date: str) -> Built:
             )
     # Many applications have a pyproject.toml that was never meant to build.
     if project.has_setup_script and not project.dependencies:
+        refuse(without_source(done.text))
         raise Rejected("environment", f"The project's metadata cannot be built:\n{last_words(done.text)}", REMEDY)
     return _as_stated(project, version)
 
@@ -103,7 +106,7 @@ def _from_wheel(project: Project, wheel: zipfile.ZipFile) -> Built:
     distribution = Distribution(
         name=metadata["Name"],
         version=metadata["Version"],
-        headers=[f"{name}: {value}" for name, value in metadata.items() if _HEADERS.fullmatch(name)],
+        headers=[_header(name, value) for name, value in metadata.items() if _HEADERS.fullmatch(name)],
         entry_points=about("entry_points.txt"),
         packages=sorted(filter(None, (paths.module_name(p, ["."]) for p in packages if paths.role(p) == "source"))),
     )
@@ -117,6 +120,12 @@ def _from_wheel(project: Project, wheel: zipfile.ZipFile) -> Built:
             generated[place] = data.decode(errors="replace")
     extensions = [path for path in wheel.namelist() if path.endswith((".so", ".pyd"))]
     return Built(distribution, roots, metadata.get_all("Requires-Dist", []), generated, extensions)
+
+
+def _header(name: str, value: str) -> str:
+    """A requirement's address may hold a login or a token, and its path is one of this sandbox."""
+    line = located(value) if name.lower() == "requires-dist" else None
+    return f"{name}: {line.name}{line.extras}{line.marker}" if line else without_credentials(f"{name}: {value}")
 
 
 def _is_outermost(path: str, modules: list[str]) -> bool:

@@ -43,9 +43,10 @@ def dependencies(box: Script, environment: Environment, tree: Tree) -> None:
     installer.uv(box, "venv", "--no-project", "--python", wanted, f"{box.env}/venv")
     box.otherwise()
     installer.uv(box, "venv", "--no-project", "--python", "python3", f"{box.env}/venv")
-    installer.install_recorded(box, pins, options.resolved_on)
+    install = installer.installation(box, pins, prepare.recorded_sources(environment, tree))
+    install(options.resolved_on)
     box.otherwise()
-    installer.install_recorded(box, pins, "")
+    install("")
     site = {"fixbench.pth": File(prepare.PTH.format(TESTBED, options.roots).encode()), "sitecustomize.py": File(b"")}
     for distribution in options.distributions:
         site |= distributions.metadata_files(distribution)

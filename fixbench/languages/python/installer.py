@@ -2,13 +2,16 @@
 
 import re
 import shutil
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from fixbench.errors import FetchError, Rejected, SetupError
+from fixbench.languages.python import routing
+from fixbench.languages.python.recipe import Sources
 from fixbench.languages.python.requirements import parsed
 from fixbench.sandbox.box import Box, Completed
 from fixbench.tasks.tree import EXECUTABLE, File
@@ -38,14 +41,16 @@ REMEDY = (
 )
 # Its releases were deleted and uploaded again in 2022. Hidden by their dates, they take pytest 3.6 to 5.2 with them.
 _REDATED = ("atomicwrites",)
-_ANY_TIME = "2200-01-01"
 _MAX_LIFTS = 4
+_UNDATED = re.compile(r"`([\w.-]+?)-\d[^`]*` is missing an upload date")
 
 
 @dataclass(frozen=True)
 class Installed:
     pins: list[str]
     date: str
+    sources: Sources
+    """With the index of each pin that came from one of the project's."""
     notice: str = ""
 
 
@@ -60,12 +65,19 @@ def get_uv(box: Box) -> None:
         raise fault(f"Cannot install uv:\n{last_words(done.text, 5)}", f"Python needs pip, or uv on PATH. {_RETRY}")
 
 
-def uv(box: Box, *arguments: str, date: str = "", lifted: Collection[str] = (), stdin: str = "") -> Completed:
+def uv(
+    box: Box,
+    *arguments: str,
+    date: str = "",
+    lifted: Collection[str] = (),
+    stdin: str = "",
+    route: routing.Route = routing.USERS_INDEX,
+) -> Completed:
     """Run uv on releases up to `date`, and on any of the `lifted` packages. Only a failed download raises."""
-    dated = [f"--exclude-newer={date}", *(f"--exclude-newer-package={n}={_ANY_TIME}" for n in (*_REDATED, *lifted))]
+    dated = [f"--exclude-newer={date}", *(f"--exclude-newer-package={n}=false" for n in (*_REDATED, *lifted))]
     command = [f"{box.env}/tools/uv", "--no-config", "--color=never", *arguments, *(dated if date else [])]
     variables = {"UV_CACHE_DIR": f"{box.work}/uv-cache", "UV_PYTHON_DOWNLOADS": "never", "UV_NO_WRAP": "1"}
-    done = box.run(command, cwd=box.work, variables=variables | {"UV_LINK_MODE": "copy"}, stdin=stdin.encode())
+    done = box.run(command, cwd=box.work, variables=variables | {"UV_LINK_MODE": "copy"} | route, stdin=stdin.encode())
     if done.limit:
         raise FetchError(f"Installing the dependencies met the {done.limit} limit.", "Raise `prepare.timeout`.")
     if done.code and _FETCH_FAULT.search(done.text):
@@ -73,39 +85,55 @@ def uv(box: Box, *arguments: str, date: str = "", lifted: Collection[str] = (), 
     return done
 
 
-def _install(box: Box, pins: Sequence[str], date: str) -> Completed:
-    """The date is for the tools that build a source release. Where those of its day fail, today's may not."""
-    arguments = ["pip", "install", "--no-deps", "-r", "-"]
+def installation(box: Box, pins: Sequence[str], sources: Sources) -> Callable[[str], Completed]:
+    """One command that installs `pins`. Its date is for the tools that build a source release."""
     names = [pin.name for pin in parsed(pins)]
-    done = uv(box, *arguments, date=date, lifted=names, stdin="\n".join(pins))
-    return uv(box, *arguments, stdin="\n".join(pins)) if done.code and date else done
+    route = routing.route(box, sources)
+    arguments = ["pip", "install", "--no-deps", "-r", "-"]
+    arguments += [f"--requirements={path}" for path in routing.pin_to_indexes(box, sources, names)]
+    return lambda date: uv(box, *arguments, date=date, lifted=names, stdin="\n".join(pins), route=route)
 
 
-def install_recorded(box: Box, pins: Sequence[str], date: str) -> None:
-    if (done := _install(box, pins, date)).code:
+def _install(box: Box, pins: Sequence[str], date: str, sources: Sources) -> Completed:
+    """Where the build tools of the date fail, today's may not."""
+    install = installation(box, pins, sources)
+    done = install(date)
+    return install("") if done.code and date else done
+
+
+def install_recorded(box: Box, pins: Sequence[str], date: str, sources: Sources) -> None:
+    if (done := _install(box, pins, date, sources)).code:
         raise FetchError(f"Cannot install the task's recorded versions:\n{last_words(done.text)}", _RETRY)
 
 
 def install_as_of(
-    box: Box, requirements: Sequence[Requirement], own: Collection[str], locked: Sequence[str], date: str
+    box: Box,
+    requirements: Sequence[Requirement],
+    own: Collection[str],
+    locked: Sequence[str],
+    date: str,
+    sources: Sources,
 ) -> Installed:
-    """Install what met `requirements` on `date`, but no release of the tree's `own` projects."""
+    """Install what met `requirements` on `date`, but no release of the `own` packages, which get there otherwise."""
     complaint = ""
     tried = []
     for texts, limit, notice in _attempts(requirements, date):
-        pins, output = _resolve(box, texts, own, locked, limit)
+        resolver = _Resolver(box, own, locked, limit, sources.model_copy(deep=True))
+        pins, output = resolver.resolve(texts)
         if pins is not None and pins not in tried:
             tried.append(pins)
-            if not (done := _install(box, pins, limit)).code:
-                undated = "missing an upload date" in complaint
-                return Installed(
-                    pins,
-                    limit,
-                    "The index gives no upload times, so today's releases were used." if undated else notice,
-                )
+            if not (done := _install(box, pins, limit, resolver.sources)).code:
+                names = {pin.name for pin in parsed(pins) if not pin.url}
+                if undated := sorted(names & resolver.undated):
+                    listed = "" if len(undated) == len(names) else f" for {', '.join(undated)}"
+                    notice += f" The index gives no upload times{listed}, so today's releases were used."
+                    limit = limit if listed else ""
+                return Installed(pins, limit, resolver.sources, notice.strip())
             output = done.text
-        complaint += output if not complaint or "missing an upload date" in complaint else ""
-    raise Rejected("environment", f"The dependencies cannot be installed:\n{last_words(complaint)}", REMEDY)
+        complaint = complaint or output
+    routing.refuse(routing.without_source(complaint))
+    remedy = f"{routing.remedy(sources)} {REMEDY}".strip()
+    raise Rejected("environment", f"The dependencies cannot be installed:\n{last_words(complaint)}", remedy)
 
 
 def _attempts(requirements: Sequence[Requirement], date: str) -> Iterator[tuple[list[str], str, str]]:
@@ -120,24 +148,55 @@ def _attempts(requirements: Sequence[Requirement], date: str) -> Iterator[tuple[
         yield loose, date, "The versions that the project asks for do not install, so its bounds were left out."
 
 
-def _resolve(
-    box: Box, texts: list[str], own: Collection[str], locked: Sequence[str], date: str
-) -> tuple[list[str] | None, str]:
-    """The pins, if there are any, and what uv said."""
-    folder = f"{box.work}/resolving"
-    lifted: set[str] = set()
-    for _ in range(_MAX_LIFTS):
-        # uv keeps to the versions in its output file wherever they fit, which is how a lock file is honoured.
-        files = {"wanted.in": texts, "own.txt": own, "pins.txt": locked}
-        box.put(folder, {name: File("\n".join(lines).encode()) for name, lines in files.items()})
-        arguments = [f"{folder}/wanted.in", f"--output-file={folder}/pins.txt"]
-        arguments += [f"--excludes={folder}/own.txt"] if own else []
-        done = uv(box, "pip", "compile", "--no-header", "--no-annotate", *arguments, date=date, lifted=sorted(lifted))
-        if not done.code:
-            return sorted(map(str, parsed(box.must(["cat", f"{folder}/pins.txt"], cwd="/").decode().splitlines()))), ""
-        # A package may have been uploaded again since, or be asked for ahead of its release.
-        hidden = set(re.findall(r"`([\w.-]+)` was filtered by `exclude-newer`", done.text))
-        if hidden <= lifted or "missing an upload date" in done.text:
-            break
-        lifted |= hidden
-    return None, done.text
+@dataclass
+class _Resolver:
+    box: Box
+    own: Collection[str]
+    locked: Sequence[str]
+    date: str
+    sources: Sources
+    undated: set[str] = field(default_factory=set)
+    """The packages whose index gives no upload times."""
+
+    def resolve(self, texts: list[str]) -> tuple[list[str] | None, str]:
+        """The pins, if there are any, and what uv said."""
+        # First without the user's index, to learn all that may not come from it.
+        if closed := [str(r) for r in parsed(texts) if routing.is_closed(self.sources, r.name)]:
+            pins, output = self._compile(closed, closed=True)
+            if pins is None:
+                return None, output
+        return self._compile([*texts, *self.sources.unnamed], closed=False)
+
+    def _compile(self, texts: list[str], *, closed: bool) -> tuple[list[str] | None, str]:
+        box, folder = self.box, f"{self.box.work}/resolving"
+        route = routing.route(box, self.sources, closed=closed)
+        needed = {r.name for r in parsed(texts) if not r.marker} & self.sources.pinned.keys()
+        lifted: set[str] = set()
+        lifts = 1
+        while True:
+            # uv keeps to the versions in its output file wherever they fit, which is how a lock file is honoured.
+            files = {"wanted.in": texts, "own.txt": self.own, "pins.txt": self.locked}
+            files["places.txt"] = routing.constraints(self.sources, but=needed)
+            box.put(folder, {name: File("\n".join(lines).encode()) for name, lines in files.items()})
+            arguments = [f"{folder}/wanted.in", *routing.pin_to_indexes(box, self.sources, needed)]
+            arguments += [f"--output-file={folder}/pins.txt", "--no-header", "--no-annotate", "--emit-index-annotation"]
+            arguments += [f"--excludes={folder}/own.txt"] if self.own else []
+            arguments += [f"--constraints={folder}/places.txt"] if files["places.txt"] else []
+            exempt = sorted(lifted | self.undated)
+            done = uv(box, "pip", "compile", *arguments, date=self.date, lifted=exempt, route=route)
+            undated = set(map(canonicalize_name, _UNDATED.findall(done.text))) - self.undated
+            # uv pins only a direct requirement to an index. Any other is held nowhere until uv asks for it.
+            asked = set(routing.without_source(done.text)) & self.sources.pinned.keys() - needed
+            # A package may have been uploaded again since, or be asked for ahead of its release.
+            hidden = set(re.findall(r"`([\w.-]+)` was filtered by `exclude-newer`", done.text)) - lifted
+            if undated or asked:
+                self.undated |= undated
+                needed |= asked
+            elif not done.code:
+                text = box.must(["cat", f"{folder}/pins.txt"], cwd="/").decode()
+                self.sources.pinned |= routing.own_indexes(self.sources, text, closed=closed)
+                return sorted(map(str, parsed(text.splitlines()))), ""
+            elif hidden and lifts < _MAX_LIFTS:
+                lifted, lifts = lifted | hidden, lifts + 1
+            else:
+                return None, done.text

@@ -6,15 +6,18 @@ import re
 import tomllib
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
+from fixbench.languages.python.locations import place_in
 from fixbench.languages.python.paths import join
 from fixbench.tasks.tree import Tree
 
 _MAX_NESTING = 8
+# A lock file is large, is read several times for a commit, and is the same for most commits.
+_toml = lru_cache(maxsize=32)(tomllib.loads)
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -26,6 +29,11 @@ def dig(value: Any, *keys: str) -> Any:
 def table(value: Any, *keys: str) -> dict[str, Any]:
     found = dig(value, *keys)
     return found if isinstance(found, dict) else {}
+
+
+def tables(value: Any) -> list[dict[str, Any]]:
+    """A list's tables, or the one table."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
 
 
 def lines(value: Any) -> list[str]:
@@ -61,9 +69,7 @@ def poetry_requirements(dependencies: dict[str, Any]) -> list[str]:
             markers = [f"python_version {operator} '{version}'" for operator, version in pythons]
             markers += [f"({facts['markers']})"] if "markers" in facts else []
             version = poetry_specifier(str(facts.get("version", "")))
-            if "git" in facts:
-                revision = facts.get("rev") or facts.get("tag") or facts.get("branch") or "HEAD"
-                version = f" @ git+{facts['git']}@{revision} "
+            version = f" @ {place} " if (place := place_in(facts)) else version
             extras = ",".join(lines(facts.get("extras")))
             found.append(f"{name}[{extras}]{version}" + (f"; {' and '.join(markers)}" if markers else ""))
     return found
@@ -84,7 +90,7 @@ class Project:
 
     def toml(self, name: str) -> dict[str, Any]:
         try:
-            return tomllib.loads(self.text(name))
+            return _toml(self.text(name))
         except (tomllib.TOMLDecodeError, RecursionError):
             return {}
 

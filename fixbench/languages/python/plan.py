@@ -7,9 +7,11 @@ from collections import Counter
 from fixbench.errors import Rejected
 from fixbench.languages.base import BUILD, Change, Plan, Scope
 from fixbench.languages.python import interpreters, paths
-from fixbench.languages.python.manifests import Project, dig
-from fixbench.languages.python.recipe import Options, Wishes
-from fixbench.languages.python.requirements import locked, needs_of, parsed
+from fixbench.languages.python.locks import locked
+from fixbench.languages.python.manifests import Project, dig, lines
+from fixbench.languages.python.recipe import Options, Sources, Wishes
+from fixbench.languages.python.requirements import Needs, needs_of, parsed
+from fixbench.languages.python.sources import sources_of
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment, digest
 from fixbench.tasks.tree import Tree, overlay
@@ -58,23 +60,44 @@ def _refuse_native_code(project: Project, change: Change) -> None:
         raise Rejected("compiled_extension", "The fix is in an extension's code, and fixbench builds no extension.")
 
 
-def _involved(project: Project, requirements: list[str], change: Change, declared: dict[str, Project]) -> list[Project]:
+def _involved(
+    project: Project, needs: Needs, change: Change, declared: dict[str, Project], version: str
+) -> list[Project]:
     """The project, those that the fix changes, and those of the tree that they require."""
     by_name = {other.name: folder for folder, other in declared.items()}
-    folders = [project.folder, *sorted({_home(path, declared) for path in change.sources if paths.is_code(path)})]
+    changed = sorted({_home(path, declared) for path in change.sources if paths.is_code(path)})
+    folders = [project.folder, *changed, *needs.folders]
     found: dict[str, Project] = {}
     for folder in folders:
         if folder not in found:
             found[folder] = member = declared.get(folder) or Project(project.tree, folder)
-            texts = [*requirements, *member.dependencies, *(text for extra in member.extras.values() for text in extra)]
-            folders += [by_name[r.name] for r in parsed(texts) if r.name in by_name]
+            sources = sources_of([member], needs.extras, version)
+            by_name |= {name: path for name, path in sources.paths.items() if path}
+            extras = (text for extra in member.extras.values() for text in extra)
+            required = parsed([*needs.requirements, *member.dependencies, *extras])
+            folders += [by_name[r.name] for r in required if r.name in by_name]
     return list(found.values())
+
+
+def _sources(involved: list[Project], needs: Needs, version: str) -> Sources:
+    sources = sources_of(involved, needs.extras, version)
+    # What is imported from the tree is never installed, unless it is a tool that builds another project.
+    tools = {r.name for m in involved for r in parsed(lines(dig(m.pyproject, "build-system", "requires")))}
+    names = {member.name for member in involved}
+    sources.paths = {
+        name: path
+        for name, path in sources.paths.items()
+        if name in tools or not (name in names or path == involved[0].folder)
+    }
+    sources.unnamed = needs.unnamed
+    return sources
 
 
 def _draft(change: Change, settings: RepoSettings, project: Project, declared: dict[str, Project]) -> Environment:
     needs = needs_of(project, settings.tags)
-    involved = _involved(project, needs.requirements, change, declared)
     version = settings.toolchain or interpreters.choose(project, change.date)
+    involved = _involved(project, needs, change, declared, version)
+    sources = _sources(involved, needs, version)
     tagged = re.search(r"\d+(\.\d+)+", change.tag)
     # A setup script may read its requirements from these.
     listed = [member.text("requirements.txt") for member in involved]
@@ -93,5 +116,5 @@ def _draft(change: Change, settings: RepoSettings, project: Project, declared: d
         toolchain=version,
         image=settings.image or f"python:{version}",
         workdir="repo",
-        options=Options(folder=project.folder, test_paths=settings.test_paths, wishes=wishes).model_dump(),
+        options=Options(folder=project.folder, test_paths=settings.test_paths, wishes=wishes, sources=sources).stored(),
     )

@@ -9,14 +9,16 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from fixbench.errors import InputError, Rejected, SetupError
+from fixbench.errors import FetchError, InputError, Rejected, SetupError
 from fixbench.languages.base import Resolved
-from fixbench.languages.python import distributions, installer, interpreters
+from fixbench.languages.python import distributions, installer, interpreters, routing
 from fixbench.languages.python.distributions import Built
+from fixbench.languages.python.locations import NOWHERE
 from fixbench.languages.python.manifests import Project
-from fixbench.languages.python.recipe import Options, Wishes, options_of
-from fixbench.languages.python.requirements import parsed, without_chores
+from fixbench.languages.python.recipe import EVERY_NAME, Options, Sources, Wishes, options_of
+from fixbench.languages.python.requirements import marker_facts, parsed, without_chores
 from fixbench.languages.python.runner import enter, python_of
+from fixbench.languages.python.sources import sources_of
 from fixbench.sandbox.box import Box
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
@@ -51,18 +53,18 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
     if options.wishes:
         earliest = max(_EARLIEST, interpreters.RELEASED.get(interpreters.minor(version), ""))
         date = max(date, f"{earliest}T00:00:00Z")
-        built = [
-            distributions.build(box, Project(tree, f), options.wishes.version, date) for f in options.wishes.projects
-        ]
-        installed = _install(box, built, options.wishes, version, date)
+        route = routing.route(box, options.sources, closed=EVERY_NAME in options.sources.closed)
+        projects = (Project(tree, folder) for folder in options.wishes.projects)
+        built = [distributions.build(box, project, options.wishes.version, date, route) for project in projects]
+        installed = _install(box, built, options.wishes, options.sources, environment.setup, version, date)
         options.roots = list(dict.fromkeys(root for each in built for root in each.roots))
         options.distributions = [each.distribution for each in built if each.distribution]
-        options.resolved_on = installed.date
+        options.resolved_on, options.sources = installed.date, installed.sources
         files |= {path: text for each in built for path, text in each.files.items()}
-        update |= {"dependencies": installed.pins, "files": files, "options": options.model_dump(exclude={"wishes"})}
+        update |= {"dependencies": installed.pins, "files": files, "options": options.stored("wishes")}
         notices.append(installed.notice)
     else:
-        installer.install_recorded(box, pins_of(environment), options.resolved_on)
+        installer.install_recorded(box, pins_of(environment), options.resolved_on, recorded_sources(environment, tree))
     if not version.startswith(f"{interpreters.minor(environment.toolchain)}."):
         notices.append(f"Python {version} stands in for {environment.toolchain}.")
         if environment.image == f"python:{environment.toolchain}":
@@ -88,12 +90,34 @@ def _make_venv(box: Box, environment: Environment) -> str:
 
 def pins_of(environment: Environment) -> list[str]:
     pins = list(map(str, parsed(environment.dependencies)))
-    if len(pins) != len(environment.dependencies) or any("\n" in pin for pin in pins):
+    if len(pins) != len(environment.dependencies) or any("\n" in pin or NOWHERE in pin for pin in pins):
         raise InputError("A task's environment lists a dependency that is no package.", "Mine the task again.")
     return pins
 
 
-def _install(box: Box, built: Sequence[Built], wishes: Wishes, version: str, date: str) -> installer.Installed:
+def recorded_sources(environment: Environment, tree: Tree) -> Sources:
+    """A recipe that records none may be from a version of fixbench that read none, so the tree is asked."""
+    options = options_of(environment)
+    if options.sources != Sources():
+        return options.sources
+    projects = [Project(tree, folder) for folder in (options.folder, *options.roots)]
+    sources = sources_of(projects, environment.tags, environment.toolchain)
+    by_name = [pin.name for pin in parsed(environment.dependencies) if not pin.url]
+    closed = [name for name in by_name if routing.is_closed(sources, name)]
+    if sources.indexes:
+        sources.pinned = dict.fromkeys(closed, sources.indexes[0]) | sources.pinned
+    elsewhere = {*sources.urls, *sources.paths, *(name for name in closed if name not in sources.pinned)}
+    if private := sorted(elsewhere.intersection(by_name)):
+        raise FetchError(
+            f"The task takes {', '.join(private)} from the public index, and the project has its own source for that.",
+            "Mine the task again.",
+        )
+    return sources
+
+
+def _install(
+    box: Box, built: Sequence[Built], wishes: Wishes, sources: Sources, setup: Sequence[str], version: str, date: str
+) -> installer.Installed:
     own: dict[str, Built] = {canonicalize_name(each.distribution.name): each for each in built if each.distribution}
     waiting = [(each, "") for each in built] + [(built[0], extra) for extra in wishes.extras]
     # Until 3.12 every virtual environment had setuptools, and much of that time imports it without asking.
@@ -105,13 +129,23 @@ def _install(box: Box, built: Sequence[Built], wishes: Wishes, version: str, dat
         found += without_chores(asked) if extra else asked
         further = ((own[r.name], name) for r in asked if r.name in own for name in sorted(r.extras))
         waiting += [pair for pair in further if pair not in waiting]
-    return installer.install_as_of(box, [r for r in found if r.name not in own], list(own), wishes.locked, date)
+    # A setup script may compute a requirement's address, which then shows only here.
+    sources = sources.model_copy(deep=True)
+    for requirement in parsed(text for each in built for text in each.requires):
+        if requirement.url and requirement.name not in (*sources.names, *own) and NOWHERE in requirement.url:
+            sources.paths[requirement.name] = None
+    for requirement in found:
+        # Two addresses for one name would conflict, as a branch does with its commit in the lock file.
+        requirement.url = None if requirement.name in sources.names else requirement.url
+    by_setup = sources.names.intersection(map(canonicalize_name, re.findall(r"\w[\w.-]*", " ".join(setup))))
+    left_out = [*own, *sorted(by_setup & sources.paths.keys())]
+    wanted = [requirement for requirement in found if requirement.name not in left_out]
+    return installer.install_as_of(box, wanted, left_out, wishes.locked, date, sources)
 
 
 def _required(built: Built, extra: str, version: str) -> list[Requirement]:
     """What the project requires, or else what one of its extras adds."""
-    facts = {"python_version": interpreters.minor(version), "python_full_version": version, "extra": extra}
-    facts |= {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
+    facts = marker_facts(version) | {"extra": extra}
     found = []
     for requirement in parsed(built.requires):
         if "extra ==" not in str(requirement.marker):

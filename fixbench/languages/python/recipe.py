@@ -1,10 +1,11 @@
 """A Python environment's `options`. They may come from a stranger's set, so each is checked before use."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, StringConstraints, ValidationError
 
 from fixbench.errors import InputError
+from fixbench.languages.python.locations import ADDRESS
 from fixbench.tasks.records import Environment, Name, is_inside
 
 
@@ -15,6 +16,32 @@ def _folder(path: str) -> str:
 
 
 Folder = Annotated[str, AfterValidator(_folder)]
+Address = Annotated[str, StringConstraints(pattern=f"^{ADDRESS}$")]
+Package = Annotated[str, StringConstraints(pattern=r"^[a-z0-9-]+$")]
+EVERY_NAME = "*"
+
+
+class Sources(BaseModel):
+    """Where packages come from, other than the user's index. No address holds a login."""
+
+    indexes: list[Address] = []
+    """Asked in this order, before the user's. The first that has a name is the only one asked for it."""
+    pages: list[Address] = []
+    """Pages of links, which are asked before the indexes."""
+    pinned: dict[Package, Address] = {}
+    """The one index of each of these."""
+    urls: dict[Package, Address] = {}
+    unnamed: list[Address] = []
+    paths: dict[Package, Folder | None] = {}
+    """A project of the tree, or None for a place that cannot be used."""
+    closed: list[str] = []
+    """Names that, with all that they require, come from the project's own sources alone."""
+    unusable_index: bool = False
+    """The project has an index that cannot be asked, so nobody knows which names are its own."""
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.pinned, *self.urls, *self.paths}
 
 
 class Distribution(BaseModel):
@@ -53,6 +80,12 @@ class Options(BaseModel):
     distributions: list[Distribution] = []
     resolved_on: Annotated[str, StringConstraints(pattern=r"^(\d{4}-\d\d-\d\dT[\d:]{8}Z)?$")] = ""
     """Releases after this were left out. Empty where that could not be done."""
+    sources: Sources = Sources()
+
+    def stored(self, *without: str) -> dict[str, Any]:
+        """An environment's key follows from this, so `sources` is there only for a project that has some."""
+        sources = self.sources.model_dump(exclude_defaults=True)
+        return self.model_dump(exclude={"sources", *without}) | ({"sources": sources} if sources else {})
 
 
 def options_of(environment: Environment) -> Options:

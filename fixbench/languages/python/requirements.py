@@ -1,6 +1,5 @@
 """What a project's tests need installed, from wherever it keeps that."""
 
-import json
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -12,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from fixbench.languages.python import paths
+from fixbench.languages.python.locations import NOWHERE, address, bare, located, relative_path
 from fixbench.languages.python.manifests import Project, dig, lines, poetry_requirements, table
 
 _FOR_TESTS = ("test", "tests", "testing", "pytest", "unit-tests")
@@ -44,38 +44,70 @@ class Needs:
     requirements: list[str]
     extras: list[str]
     """The project's own, which only its built metadata lists for certain."""
+    folders: list[str]
+    """Projects of the tree that are required by their path."""
+    unnamed: list[str]
+    """Addresses that are required without a name."""
 
 
 def parsed(texts: Iterable[str]) -> Iterator[Requirement]:
-    """Those that name a package on an index or at an https address. Options and local paths are left out."""
+    """Without options and logins. A package at a path is said to be `NOWHERE`, so that no index is asked for it."""
     for text in texts:
+        if line := located(text):
+            url = address(line.place)
+            if url and not line.name:
+                continue
+            text = f"{line.likely_name}{line.extras} @ {url or NOWHERE + line.likely_name} {line.marker}"
         with suppress(InvalidRequirement):
-            requirement = Requirement(re.split(r"(?:^|\s)(?:#|--hash)", text)[0].strip())
+            requirement = Requirement(bare(text))
             requirement.name = canonicalize_name(requirement.name)
-            if re.fullmatch(r"(git\+)?https://[^\s@/]+/\S*|", requirement.url or ""):
-                yield requirement
+            yield requirement
+
+
+def marker_facts(python: str) -> dict[str, str]:
+    """The sandbox, as markers see it."""
+    versions = {"python_version": ".".join(python.split(".")[:2]), "python_full_version": python}
+    return versions | {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
+
+
+def folder_at(project: Project, place: str) -> str | None:
+    """The folder of the tree's project that `place` means, if it means one."""
+    if not (path := relative_path(place)):
+        return None
+    folder = paths.join(project.folder, path)
+    return folder if folder == project.folder or Project(project.tree, folder).is_declared else None
 
 
 def needs_of(project: Project, wanted: Collection[str]) -> Needs:
     """`wanted` names further extras and groups. A project that lists nothing for tests gets what it lists for developers."""
-    groups = _groups(project)
-    tox_requirements, tox_names = _tox(project)
+    groups = groups_of(project)
+    tox_requirements, tox_names = tox_of(project)
     names = {*_FOR_TESTS, *tox_names, *map(canonicalize_name, wanted)}
     from_tox = {requirement.name for requirement in without_chores(parsed(tox_requirements))} - _INSTALLERS
     if not (from_tox or names & {*groups, *project.extras}):
         names |= set(_FOR_DEVELOPERS)
     listed = [*tox_requirements, *(text for name in names for text in groups.get(name, []))]
     if not project.dependencies:
-        listed += _file(project, "requirements.txt") + poetry_requirements(table(project.toml("Pipfile"), "packages"))
+        listed += file_lines(project, "requirements.txt")
+        listed += poetry_requirements(table(project.toml("Pipfile"), "packages"))
+    folders, unnamed = [], []
+    for position, line in enumerate(map(located, listed)):
+        if line and (folder := folder_at(project, line.place)):
+            folders.append(folder)
+            # The project itself is there anyway, so only its extras are news.
+            name = Project(project.tree, folder).name if line.extras or folder != project.folder else ""
+            listed[position] = name and name + line.extras
+        elif line and not line.name and address(line.place) and not _CHORES.fullmatch(line.likely_name):
+            unnamed.append(address(line.place))
     found = [*without_chores(parsed(listed)), *parsed(["pytest", *_plugins(project), *_helpers(project)])]
-    return Needs(sorted(set(map(str, found))), sorted(names))
+    return Needs(sorted(set(map(str, found))), sorted(names), sorted(set(folders)), sorted(set(unnamed)))
 
 
 def without_chores(requirements: Iterable[Requirement]) -> list[Requirement]:
     return [r for r in requirements if not _CHORES.fullmatch(r.name)]
 
 
-def _groups(project: Project) -> dict[str, list[str]]:
+def groups_of(project: Project, *, files: bool = True) -> dict[str, list[str]]:
     """Every named list of requirements, other than the extras."""
     tool, standard = table(project.pyproject, "tool"), table(project.pyproject, "dependency-groups")
     poetry = table(tool, "poetry", "group")
@@ -91,11 +123,11 @@ def _groups(project: Project) -> dict[str, list[str]]:
         ("dev", poetry_requirements(table(tool, "poetry", "dev-dependencies"))),
         ("dev", poetry_requirements(table(project.toml("Pipfile"), "dev-packages"))),
     ]
-    for path in project.tree:
+    for path in project.tree if files else ():
         if path.endswith(".txt") and paths.is_below(path, project.folder):
             name = posixpath.relpath(path, project.folder)
             if match := _FILE.fullmatch(name):
-                listed.append((match[1] or match[2], _file(project, name)))
+                listed.append((match[1] or match[2], file_lines(project, name)))
     groups: dict[str, list[str]] = {}
     for name, texts in listed:
         if texts:
@@ -110,26 +142,26 @@ def _group(groups: dict[str, Any], name: str) -> list[str]:
     return [*lines(items), *(text for other in included for text in _group(others, other))]
 
 
-def _file(project: Project, name: str, seen: Collection[str] = ()) -> list[str]:
+def file_lines(project: Project, name: str, seen: Collection[str] = (), *, constraints: bool = False) -> list[str]:
+    """With those of the files that it includes, by `-r` or, if `constraints`, also by `-c`."""
     texts = lines(re.sub(r"\\\r?\n", " ", project.text(name))) if name not in seen else []
-    return _with_includes(project, texts, posixpath.dirname(name), [*seen, name])
+    return _with_includes(project, texts, constraints, posixpath.dirname(name), [*seen, name])
 
 
-def _with_includes(project: Project, texts: list[str], folder: str = "", seen: Collection[str] = ()) -> list[str]:
+def _with_includes(
+    project: Project, texts: list[str], constraints: bool, folder: str = "", seen: Collection[str] = ()
+) -> list[str]:
     found = []
     for text in texts:
-        if match := re.match(r"(?:-r|--requirement)[ =]*(\S+)", text):
-            found += _file(project, paths.join(folder, match[1]), seen)
-        elif match := re.fullmatch(r"(?:-e *)?\./?(\[.*\])", text):
-            found.append(project.name + match[1])
-        elif match := re.match(r"(?:-e *)?(git\+https://[^#\s]+)#egg=([\w.-]+)", text):
-            found.append(f"{match[2]} @ {match[1]}")
+        match = re.match(r"(?:-r|--requirement|(-c|--constraint))[ =]*(\S+)", text)
+        if match and (constraints or not match[1]):
+            found += file_lines(project, paths.join(folder, match[2]), seen, constraints=constraints)
         else:
             found.append(text)
     return found
 
 
-def _tox(project: Project) -> tuple[list[str], list[str]]:
+def tox_of(project: Project, *, constraints: bool = False) -> tuple[list[str], list[str]]:
     """The default environment's requirements, and the extras and groups that it names."""
     sections = project.ini("tox.ini")
     native = table(project.toml("tox.toml") or dig(project.pyproject, "tool", "tox"), "env_run_base")
@@ -137,13 +169,13 @@ def _tox(project: Project) -> tuple[list[str], list[str]]:
     def setting(name: str) -> list[str]:
         value = dig(sections, "testenv", name) or native.get(name)
         text = re.sub(r"\{\[(.+?)\](\w+)\}", lambda m: dig(sections, m[1], m[2]) or "", "\n".join(lines(value)))
-        text = re.sub(r"\{env:\w+:([^{}]*)\}", r"\1", re.sub(r"\{(toxinidir|tox_root)\}/", "", text))
+        text = re.sub(r"\{env:\w+:([^{}]*)\}", r"\1", re.sub(r"\{(toxinidir|tox_root)\}/", "./", text))
         # A line for some environments only is taken if it is for the plain tests, or for all but some others.
         text = re.sub(r"^(tests?|py3?|![\w.]+(-![\w.]+)*): +", "", text, flags=re.M)
         return [line for line in lines(text) if not re.match(r"[\w{}!,.-]+:\s", line)]
 
     names = re.findall(r"[\w.-]+", " ".join(setting("extras") + setting("dependency_groups")))
-    return _with_includes(project, setting("deps")), list(map(canonicalize_name, names))
+    return _with_includes(project, setting("deps"), constraints), list(map(canonicalize_name, names))
 
 
 def _plugins(project: Project) -> list[str]:
@@ -164,19 +196,3 @@ def _helpers(project: Project) -> set[str]:
     tests = (project.tree[path].data for path in code if paths.role(path) == "test")
     own = {part.removesuffix(".py") for path in code for part in path.split("/")}
     return {name.decode() for data in tests for name in _HELPERS.findall(data)} - own
-
-
-def locked(project: Project) -> list[str]:
-    """The versions in the project's lock file, or in that of the workspace at the top."""
-    for holder in (project, Project(project.tree, ".")):
-        pins = []
-        for name in ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"):
-            lock = holder.toml(name)
-            packages = lock.get("package") or lock.get("packages")
-            pins += [f"{dig(p, 'name')}=={dig(p, 'version')}" for p in packages] if isinstance(packages, list) else []
-        with suppress(ValueError, RecursionError):
-            lock = json.loads(holder.text("Pipfile.lock"))
-            pins += [f"{n}{dig(p, 'version')}" for part in ("default", "develop") for n, p in table(lock, part).items()]
-        if found := sorted({str(pin) for pin in parsed(pins) if pin.specifier and pin.name != project.name}):
-            return found
-    return []

@@ -61,7 +61,7 @@ PLACES = {
     "files": (
         {
             "requirements/tests.txt": "\ufeff-r base.txt\r\nOne_A==1 \\\r\n --hash=sha256:0\r\n# no\r\n-r tests.txt",
-            "requirements/base.txt": "two  # why\n--index-url https://example.invalid\n-e ../other\nx @ file:///x",
+            "requirements/base.txt": "two  # why\n--pre\n-e .\n-e file:.\n-c docs.txt",
             "requirements/docs.txt": "x",
         },
         ["one-a==1", "two"],
