@@ -16,6 +16,8 @@ _LINE = re.compile(
     r"(?P<place>(?!-)[^\s;]+?)(?P<last_extras>\[[\w, .-]*\])?\s*(?P<marker>;.*)?"
 )
 ARCHIVE = r"\.(whl|zip|tar(\.\w+)?|tgz)$"
+# How projects try a public package ahead of its release. Today's branch would not fit a commit of the past.
+_BRANCH_ARCHIVE = re.compile(r"^https://github\.com/[^/]+/[^/]+/archive/(refs/heads/)?(main|master)\.(zip|tar\.gz)$")
 _ROOT = r"^(file:/*)?(\$\{PROJECT_ROOT\}|\{root(:uri)?\}|\$\{PWD\})"
 
 
@@ -43,6 +45,8 @@ def located(line: str) -> Located | None:
     """None for an option, and for a requirement that gives only a name and versions."""
     match = _LINE.fullmatch(bare(line))
     if not match or not (match["name"] or re.search(rf"^\.|^-e|^--editable|^[^<>=]*(/|{ARCHIVE})|^file:", match[0])):
+        return None
+    if not match["name"] and _BRANCH_ARCHIVE.search(match["place"]):
         return None
     place, _, fragment = match["place"].partition("#")
     egg = re.search(r"egg=([A-Za-z0-9][\w.-]*?)(?:-\d[\w.]*|-dev)?(\[.*\])?(?:$|[&=<>])", fragment)
