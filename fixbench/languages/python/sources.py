@@ -211,7 +211,9 @@ class _Reader:
                     self._pin(requirement.name, options[0][1])
 
     def _counts(self, name: str) -> bool:
-        return self._aside.isdisjoint(re.split(r"[\W_]", name.lower()))
+        words = set(re.split(r"[\W_]", name.lower()))
+        # `tests-dev` holds the tests' requirements at their development versions.
+        return self._aside.isdisjoint(words) and not {"tests", "dev"} <= words
 
     def _lists(self, project: Project) -> Iterator[list[str]]:
         yield project.dependencies

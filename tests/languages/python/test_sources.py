@@ -106,6 +106,7 @@ CASES = {
     ),
     "a trial of what is unreleased": ({"requirements-upstream.txt": f"acme-lib @ {SSH}"}, None),
     "a public branch": (listed("https://github.com/acme/lib/archive/refs/heads/main.tar.gz"), None),
+    "development versions": ({"requirements/tests-dev.txt": f"acme-lib @ {SSH}"}, None),
     "misshapen": ({"pyproject.toml": "[tool]\nuv = {sources = {a = 1}, index = [1]}\npoetry = {source = 1}"}, None),
 }
 
