@@ -2,7 +2,7 @@
 
 Every side decides the newest candidates of REPO with the same number of workers. A plain script checks out the fix,
 runs the tests, puts the source back, and runs them again; it calls a task what fails then and passed before.
-The toolchain's base layer is built beforehand, as the scripts' image is. The environments stay in the cache.
+The toolchain's base snapshot is built beforehand, as the scripts' image is. The environments stay in the cache.
 """
 
 import argparse

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from fixbench.api.commands import evaluate, mine
     from fixbench.api.grader import Grader, prompt, to_patch
     from fixbench.api.loading import load_tasks
-    from fixbench.loop.models.base import Call, Message, Model
+    from fixbench.models.base import Call, Message, Model
     from fixbench.tasks.records import Environment, Task
     from fixbench.tasks.results import Reply, Result, Round, RunInfo, TaskSummary, Tokens, Verdict, WrittenTest
     from fixbench.tasks.runs import Run, load_run
@@ -35,7 +35,7 @@ else:
         "api.commands": ("evaluate", "mine"),
         "api.grader": ("Grader", "prompt", "to_patch"),
         "api.loading": ("load_tasks",),
-        "loop.models.base": ("Call", "Message", "Model"),
+        "models.base": ("Call", "Message", "Model"),
         "tasks.records": ("Environment", "Task"),
         "tasks.results": ("Reply", "Result", "Round", "RunInfo", "TaskSummary", "Tokens", "Verdict", "WrittenTest"),
         "tasks.runs": ("Run", "load_run"),

@@ -9,15 +9,15 @@ from typing import Any
 
 from fixbench.api.arguments import StrPath, listed, places, raise_first, require_at_least
 from fixbench.api.loading import load_tasks
-from fixbench.api.machine import TIMEOUT, bench_options
+from fixbench.api.machine import TIMEOUT, pool_options
 from fixbench.edits import Form
 from fixbench.errors import InputError
 from fixbench.languages.base import Scope
 from fixbench.loop import evaluation
 from fixbench.loop.arms import Hints, make_arm
-from fixbench.loop.models import Call, Message, Model, ModelOptions
-from fixbench.loop.running import Place, choose
-from fixbench.loop.spending import Price
+from fixbench.loop.run.budget import Price
+from fixbench.loop.run.filling import RunContext, choose
+from fixbench.models import Call, Message, Model, ModelOptions
 from fixbench.progress import Progress, on_stderr
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Reply
@@ -60,8 +60,8 @@ def mine(
         raise InputError(f"There is no scope named {scope!r}.", "Choose near or all.")
     filters = Filters(rev, path, parse_moment("since", str(since)) if since else None, message_regex, listed(commit))
     options = mining.MineOptions(filters, name, max_per_repo, repeats, scope)
-    bench = bench_options(sandbox, jobs, timeout, config, cluster)
-    raise_first(mining.mine(named, Path(output), options, bench, _progress(progress)).faults)
+    pool = pool_options(sandbox, jobs, timeout, config, cluster)
+    raise_first(mining.mine(named, Path(output), options, pool, _progress(progress)).faults)
     return load_tasks(output)
 
 
@@ -121,8 +121,10 @@ def evaluate(
         prereg=read_predictions(Path(prereg)) if prereg else None,
     )
     opened = open_set(os.fspath(task_set))
-    place = Place(bench_options(sandbox, jobs, timeout, config, cluster), places(repo_path), _progress(progress))
-    raise_first(evaluation.evaluate(opened, choose(opened, ids, limit), asked, Path(output), place))
+    run_context = RunContext(
+        pool_options(sandbox, jobs, timeout, config, cluster), places(repo_path), _progress(progress)
+    )
+    raise_first(evaluation.evaluate(opened, choose(opened, ids, limit), asked, Path(output), run_context))
     return load_run(Path(output))
 
 

@@ -8,16 +8,16 @@ from typing import Self
 
 from fixbench.api.arguments import StrPath
 from fixbench.api.loading import TaskLike, with_code
-from fixbench.api.machine import TIMEOUT, bench_options
+from fixbench.api.machine import TIMEOUT, pool_options
 from fixbench.edits import Form
 from fixbench.errors import InputError
 from fixbench.loop import prompts
 from fixbench.loop.arms import Hints, make_arm
 from fixbench.loop.editing import apply
-from fixbench.loop.lab import Lab
-from fixbench.loop.models.base import Message
+from fixbench.loop.grader import CachingGrader
 from fixbench.loop.predictions import Prediction
-from fixbench.loop.running import Place
+from fixbench.loop.run.filling import RunContext
+from fixbench.models.base import Message
 from fixbench.settings import cache_folder
 from fixbench.tasks.files import validate
 from fixbench.tasks.records import Task
@@ -43,29 +43,29 @@ class Grader:
     ) -> None:
         self._process = os.getpid()
         self._stack = ExitStack()
-        place = Place(bench_options(sandbox, jobs, timeout, config, cluster))
-        self._lab: Lab | None = self._stack.enter_context(place.lab(Sources(cache_folder())))
+        run_context = RunContext(pool_options(sandbox, jobs, timeout, config, cluster))
+        self._grader: CachingGrader | None = self._stack.enter_context(run_context.grader(Sources(cache_folder())))
         atexit.register(self.close)
 
     def grade(self, task: TaskLike, patch: str) -> Verdict:
         """The verdict of `fixbench grade`. A fault of the engine or the network raises, and is never a verdict."""
-        lab, task = self._open_lab(), _to_fix(task)
+        grader, task = self._open_grader(), _to_fix(task)
         prediction = validate(Prediction, {"instance_id": task.instance_id, "model_patch": patch}, "The patch")
-        # The lab remembers its verdicts, and their lists can be changed.
-        return lab.grade(task, prediction.patch).model_copy(deep=True)
+        # The grader remembers its verdicts, and their lists can be changed.
+        return grader.grade(task, prediction.patch).model_copy(deep=True)
 
     def to_patch(self, task: TaskLike, reply: str | Reply, *, form: Form = "declaration") -> str:
         """The patch that `evaluate` would grade, imports mended. It is empty if the reply holds no usable edit."""
-        lab, task = self._open_lab(), _to_fix(task)
+        grader, task = self._open_grader(), _to_fix(task)
         if not isinstance(reply, Reply):
             reply = validate(Reply, {"text": reply}, "The reply")
-        applied = apply(lab, task, "", reply, make_arm("edit", form).form)
-        return lab.settle(task, applied.patch, applied.paths, "", False)[0] if applied.paths else applied.patch
+        applied = apply(grader, task, "", reply, make_arm("edit", form).form)
+        return grader.check_patch(task, applied.patch, applied.paths, "", False)[0] if applied.paths else applied.patch
 
     def close(self) -> None:
         """End the sandboxes. Calls that are under way raise `InfrastructureError`."""
         atexit.unregister(self.close)
-        self._lab = None
+        self._grader = None
         if os.getpid() == self._process:
             self._stack.close()
 
@@ -75,12 +75,12 @@ class Grader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open_lab(self) -> Lab:
+    def _open_grader(self) -> CachingGrader:
         if os.getpid() != self._process:
             raise InputError("This Grader belongs to another process.", "Make one in each process.")
-        if (lab := self._lab) is None:
+        if (grader := self._grader) is None:
             raise InputError("This Grader is closed.", "Use it inside its `with` block, or make another.")
-        return lab
+        return grader
 
 
 def prompt(task: TaskLike, *, form: Form = "declaration", hints: Hints = "signatures") -> list[Message]:

@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 
 from fixbench.api.arguments import StrPath, require_at_least
-from fixbench.grading.bench import BenchOptions
+from fixbench.grading.pool import PoolOptions
 from fixbench.settings import load_settings
 
-TIMEOUT = BenchOptions.timeout
+TIMEOUT = PoolOptions.timeout
 
 
-def bench_options(
+def pool_options(
     sandbox: str | None, jobs: int | None, timeout: float, config: StrPath | None, cluster: str | None
-) -> BenchOptions:
+) -> PoolOptions:
     require_at_least(1, jobs=jobs, timeout=timeout)
     sandbox = sandbox or os.environ.get("FIXBENCH_SANDBOX") or "auto"
     settings = load_settings(Path(config) if config else None)
-    return BenchOptions(sandbox, jobs or 0, timeout, settings, cluster)
+    return PoolOptions(sandbox, jobs or 0, timeout, settings, cluster)

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import exit_on_faults, place_of, say, say_next
+from fixbench.cli.common import exit_on_faults, run_context_of, say, say_next
 from fixbench.text import counted, printable
 
 
@@ -23,14 +23,14 @@ def command(
     """Test the tasks: gold passes, no change fails, and gold survives each edit form with no alarm."""
     from fixbench.errors import InputError
     from fixbench.loop.checking import check
-    from fixbench.loop.running import choose
+    from fixbench.loop.run.filling import choose
     from fixbench.tasks.saving import save_tasks
     from fixbench.tasks.sets import open_set
 
     opened = open_set(task_set)
     if output and opened.folder and output.resolve() == opened.folder.resolve():
         raise InputError("-o names the set itself, and a set only grows.", "Choose another folder for the sound tasks.")
-    checked = check(opened, choose(opened), place_of(context, sandbox, jobs, timeout, repo_path, cluster))
+    checked = check(opened, choose(opened), run_context_of(context, sandbox, jobs, timeout, repo_path, cluster))
     for warning in sorted({warning for one in checked for warning in one.warnings}):
         say(f"warning: {warning}")
     for one in checked:

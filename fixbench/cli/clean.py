@@ -14,7 +14,7 @@ def command(
     """Show disk use by environment, and remove the environments. They are built again when needed."""
     from contextlib import nullcontext
 
-    from fixbench.grading.cache import alone, contents, remove
+    from fixbench.environments.cache import alone, contents, remove
     from fixbench.settings import Settings, cache_folder
 
     cache = cache_folder()

@@ -14,8 +14,8 @@ from fixbench.errors import FixbenchError, InputError
 from fixbench.text import printable
 
 if TYPE_CHECKING:
-    from fixbench.grading.bench import BenchOptions
-    from fixbench.loop.running import Place
+    from fixbench.grading.pool import PoolOptions
+    from fixbench.loop.run.filling import RunContext
 
 _MOST_FAULTS = 20
 
@@ -45,13 +45,13 @@ def say_next(written: Path, *command: str | Path) -> None:
     say(f"\nWrote {written}. Next: fixbench {shlex.join(map(str, command))}")
 
 
-def bench_options(
+def pool_options(
     context: typer.Context, sandbox: str, jobs: int | None, timeout: float, cluster: str | None = None
-) -> "BenchOptions":
-    from fixbench.grading.bench import BenchOptions
+) -> "PoolOptions":
+    from fixbench.grading.pool import PoolOptions
     from fixbench.settings import Settings
 
-    return BenchOptions(sandbox, jobs or 0, timeout, context.obj or Settings(), cluster)
+    return PoolOptions(sandbox, jobs or 0, timeout, context.obj or Settings(), cluster)
 
 
 def exit_on_faults(faults: Sequence[FixbenchError]) -> None:
@@ -65,19 +65,19 @@ def exit_on_faults(faults: Sequence[FixbenchError]) -> None:
         raise typer.Exit(min(fault.exit_code for fault in faults))
 
 
-def place_of(
+def run_context_of(
     context: typer.Context,
     sandbox: str,
     jobs: int | None,
     timeout: float,
     repo_paths: list[str] | None,
     cluster: str | None = None,
-) -> "Place":
-    from fixbench.loop.running import Place
+) -> "RunContext":
+    from fixbench.loop.run.filling import RunContext
     from fixbench.progress import on_stderr
 
-    return Place(
-        bench_options(context, sandbox, jobs, timeout, cluster), parse_pairs(repo_paths, "--repo-path"), on_stderr()
+    return RunContext(
+        pool_options(context, sandbox, jobs, timeout, cluster), parse_pairs(repo_paths, "--repo-path"), on_stderr()
     )
 
 

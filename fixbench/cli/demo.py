@@ -18,23 +18,27 @@ def command(
 ) -> None:
     """Mine, evaluate and report on bundled samples. Needs no key and no Docker."""
     from fixbench.demo import build_sample
-    from fixbench.grading.bench import BenchOptions
+    from fixbench.grading.pool import PoolOptions
     from fixbench.languages import all_languages
     from fixbench.loop.arms import make_arm
     from fixbench.loop.evaluation import Evaluation, evaluate
-    from fixbench.loop.running import Place
+    from fixbench.loop.run.filling import RunContext
     from fixbench.miner.mining import MineOptions, mine
     from fixbench.progress import on_stderr
     from fixbench.tasks.files import write_file
     from fixbench.tasks.sets import open_set
 
-    place = Place(BenchOptions(sandbox, jobs=0), progress=on_stderr())
+    run_context = RunContext(PoolOptions(sandbox, jobs=0), progress=on_stderr())
     # A sample is named for its language's command, and Python is running already.
     languages = [name for name in all_languages() if name == "python" or shutil.which(name)]
     replies: dict[str, list[str]] = {}
     for sample in (build_sample(language, output / "repos") for language in languages):
         mined = mine(
-            [("", str(sample.path))], output / "set", MineOptions(name=sample.name), place.bench, place.progress
+            [("", str(sample.path))],
+            output / "set",
+            MineOptions(name=sample.name),
+            run_context.pool,
+            run_context.progress,
         )
         exit_on_faults(mined.faults)
         print_funnel(sample.name, mined.funnel[sample.name])
@@ -48,4 +52,4 @@ def command(
         "The replies are scripted: for each sample one is right, one is repaired by the loop, and one is wrong unheard."
     )
     asked = Evaluation(make_arm("edit-loop"), f"replay/{output / 'scripted.jsonl'}")
-    end_run(output / "run", evaluate(task_set, task_set.tasks, asked, output / "run", place))
+    end_run(output / "run", evaluate(task_set, task_set.tasks, asked, output / "run", run_context))

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import default_output, exit_on_faults, place_of, say_next
+from fixbench.cli.common import default_output, exit_on_faults, run_context_of, say_next
 from fixbench.errors import InputError
 from fixbench.text import counted, printable
 
@@ -21,17 +21,17 @@ def command(
     cluster: options.Cluster = None,
 ) -> None:
     """Make tasks whose right answer is no change, or a review, from verified bugs."""
-    from fixbench.miner.derive import derive
-    from fixbench.miner.rules import is_rules_folder
+    from fixbench.miner.derived.deriving import derive
+    from fixbench.miner.derived.rules import is_rules_folder
     from fixbench.tasks.sets import TASKS, open_set
 
     if output and output.resolve() == Path(task_set).resolve():
         raise InputError(f"{output} is both read and written.", "Choose another -o. `fixbench select` mixes sets.")
     if is_rules_folder(Path(task_set)) and not Path(task_set, TASKS).exists():
         return _from_rules(Path(task_set), kind, output)
-    opened, place = open_set(task_set), place_of(context, sandbox, jobs, timeout, repo_path, cluster)
+    opened, run_context = open_set(task_set), run_context_of(context, sandbox, jobs, timeout, repo_path, cluster)
     output = output or default_output("sets", task_set, kind)
-    derived = derive(opened, kind, output, place.sources(opened, []), place.bench, place.progress)
+    derived = derive(opened, kind, output, run_context.sources(opened, []), run_context.pool, run_context.progress)
     reasons = "".join(
         f"{len(parents):>6,} {reason}, such as {parents[0][0]}: {parents[0][1]}\n"
         for reason, parents in derived.passed_over.items()
@@ -47,7 +47,7 @@ def command(
 
 
 def _from_rules(folder: Path, kind: str, output: Path | None) -> None:
-    from fixbench.miner.rules import read_rules_folder
+    from fixbench.miner.derived.rules import read_rules_folder
     from fixbench.tasks.saving import save_tasks
     from fixbench.tasks.sets import TASKS, TaskSet, open_set, set_hash
 

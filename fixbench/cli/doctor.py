@@ -19,11 +19,11 @@ def command(context: typer.Context) -> None:
         lines = [*finding.detail.splitlines(), *finding.remedy.splitlines()]
         answer = "?" if not finding.tried else "yes" if finding.usable else "no"
         print(printable(f"{answer:<4}{finding.name:<12}" + f"\n{'':16}".join(lines)))
-    if diagnosis.sandbox is None:
+    if diagnosis.backend is None:
         raise SetupError("Nothing can run on this machine.", "Follow the remedies above.")
-    if not diagnosis.sandbox.tried:
-        print(f"\nNot tried: code would run in {diagnosis.sandbox.name}, but no sandbox could be started to prove it.")
-    elif diagnosis.sandbox.name == "host":
+    if not diagnosis.backend.tried:
+        print(f"\nNot tried: code would run in {diagnosis.backend.name}, but no sandbox could be started to prove it.")
+    elif diagnosis.backend.name == "host":
         print("\nNo sandbox is usable. Code that you trust can run with --sandbox host.")
     else:
-        print(f"\nReady: code can run in {diagnosis.sandbox.name}.")
+        print(f"\nReady: code can run in {diagnosis.backend.name}.")

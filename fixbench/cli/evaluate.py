@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import default_output, end_run, parse_pairs, place_of, say
+from fixbench.cli.common import default_output, end_run, parse_pairs, run_context_of, say
 from fixbench.errors import InputError
 from fixbench.text import counted, printable
 
 if TYPE_CHECKING:
     from fixbench.loop.evaluation import Estimate
-    from fixbench.loop.spending import Price
+    from fixbench.loop.run.budget import Price
 
 
 def command(
@@ -64,8 +64,8 @@ def command(
     """Let a model try the tasks, and grade it on the hidden tests."""
     from fixbench.loop.arms import make_arm
     from fixbench.loop.evaluation import Evaluation, estimate, evaluate
-    from fixbench.loop.models import ModelOptions
-    from fixbench.loop.running import choose
+    from fixbench.loop.run.filling import choose
+    from fixbench.models import ModelOptions
     from fixbench.report.prereg import read_predictions
     from fixbench.tasks.selection import find_task
     from fixbench.tasks.sets import open_set
@@ -86,11 +86,11 @@ def command(
     opened = open_set(task_set)
     ids = {each.instance_id for each in opened.tasks}
     tasks = choose(opened, [find_task(name, ids, opened.location) for name in task or ()], limit)
-    place = place_of(context, sandbox, jobs, timeout, repo_path, cluster)
+    run_context = run_context_of(context, sandbox, jobs, timeout, repo_path, cluster)
     if dry_run:
-        return _print_estimate(estimate(opened, tasks, asked, place), asked.price)
+        return _print_estimate(estimate(opened, tasks, asked, run_context), asked.price)
     output = output or default_output("runs", task_set, arm, *([form] if form else []), model.replace("/", "-"))
-    end_run(output, evaluate(opened, tasks, asked, output, place))
+    end_run(output, evaluate(opened, tasks, asked, output, run_context))
 
 
 def _value(text: str) -> Any:
@@ -101,7 +101,7 @@ def _value(text: str) -> Any:
 
 
 def _price(text: str) -> "Price":
-    from fixbench.loop.spending import Price
+    from fixbench.loop.run.budget import Price
 
     try:
         sent, received = (float(part.strip().removeprefix("$")) for part in text.split(","))

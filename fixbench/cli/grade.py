@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import default_output, end_run, place_of
+from fixbench.cli.common import default_output, end_run, run_context_of
 
 
 def command(
@@ -23,5 +23,5 @@ def command(
     from fixbench.tasks.sets import open_set
 
     output = output or default_output("runs", task_set, "grade", predictions.stem)
-    place = place_of(context, sandbox, jobs, timeout, repo_path, cluster)
-    end_run(output, grade_predictions(open_set(task_set), predictions, output, place))
+    run_context = run_context_of(context, sandbox, jobs, timeout, repo_path, cluster)
+    end_run(output, grade_predictions(open_set(task_set), predictions, output, run_context))

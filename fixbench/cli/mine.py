@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import bench_options, default_output, exit_on_faults, say_next
+from fixbench.cli.common import default_output, exit_on_faults, pool_options, say_next
 from fixbench.errors import FixbenchError, InputError
 from fixbench.text import printable
 
@@ -53,10 +53,10 @@ def command(
         raise InputError("--name fits one repository.", "Mine them one at a time, into the same set.")
     filters = Filters(rev, path, parse_moment("--since", since) if since else None, message_regex, commit or ())
     chosen = MineOptions(filters, name, max_per_repo, repeats, scope)
-    bench = bench_options(context, sandbox, jobs, timeout, cluster)
+    pool = pool_options(context, sandbox, jobs, timeout, cluster)
     if dry_run:
         faults = []
-        for history in histories(listed, chosen, bench.settings, on_stderr()):
+        for history in histories(listed, chosen, pool.settings, on_stderr()):
             if isinstance(history, FixbenchError):
                 faults.append(history)
                 continue
@@ -67,7 +67,7 @@ def command(
         return exit_on_faults(faults)
 
     output = output or default_output("sets", repos_file.stem if repos_file else name or listed[0][1])
-    mined = mine(listed, output, chosen, bench, on_stderr())
+    mined = mine(listed, output, chosen, pool, on_stderr())
     for repo, funnel in mined.funnel.items():
         print_funnel(repo, funnel)
     if any(funnel.tasks for funnel in mined.funnel.values()):

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import default_output, end_run, place_of
+from fixbench.cli.common import default_output, end_run, run_context_of
 
 
 def command(
@@ -26,4 +26,4 @@ def command(
 
     timeout = timeout or read_info(run).limits.get("timeout_s") or options.DEFAULT_TIMEOUT
     output = output or default_output("runs", run, "rescored")
-    end_run(output, rescore(run, task_set, output, place_of(context, sandbox, jobs, timeout, repo_path, cluster)))
+    end_run(output, rescore(run, task_set, output, run_context_of(context, sandbox, jobs, timeout, repo_path, cluster)))

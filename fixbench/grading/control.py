@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from cachetools import TTLCache
 
+from fixbench.environments.store import Prepared
 from fixbench.errors import FetchError
-from fixbench.grading.environments import Prepared
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Verdict
 
@@ -44,7 +44,7 @@ class Controls:
 
     def passes(self, task: Task, prepared: Prepared, run: Callable[[], bool], *, after: float = 0) -> bool:
         """The result of a control that began `after` that moment. Only a pass is kept for later."""
-        key, mine = (task.hash, prepared.layer.id), _Control()
+        key, mine = (task.hash, prepared.snapshot.id), _Control()
         with self._lock:
             control = self._recent.get(key)
             if control is None or control.began < after or (control.passed.done() and not _passed(control)):

@@ -9,11 +9,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from fixbench.environments.cache import hold
 from fixbench.errors import FixbenchError, SetupError
-from fixbench.grading.cache import hold
 from fixbench.languages import all_languages
-from fixbench.sandbox import BACK_ENDS, open_sandbox
-from fixbench.sandbox.base import Layer, Sandbox
+from fixbench.sandbox import BACK_ENDS, open_backend
+from fixbench.sandbox.backend import Backend, Snapshot
 from fixbench.settings import Settings
 from fixbench.tasks.tree import File
 
@@ -38,7 +38,7 @@ class Finding:
 @dataclass(frozen=True)
 class Diagnosis:
     findings: list[Finding]
-    sandbox: Finding | None
+    backend: Finding | None
     """The safest back end in which code can run. None if nothing can."""
 
 
@@ -73,19 +73,19 @@ def _back_end(name: str, settings: Settings, has_toolchain: bool) -> Finding:
     # With a cache of its own, all that the trial makes can be removed, and nothing else is.
     with tempfile.TemporaryDirectory(prefix="fixbench-") as cache:
         try:
-            sandbox = open_sandbox(name, Path(cache), settings)
-            if not (sandbox.installs_packages or has_toolchain):
+            backend = open_backend(name, Path(cache), settings)
+            if not (backend.installs_packages or has_toolchain):
                 raise SetupError("It uses this machine's toolchains, and there is none.", "Install one; see below.")
-            layer = sandbox.layer_at_hand()
+            snapshot = backend.layer_at_hand()
         except FixbenchError as error:
             return Finding.of(name, error)
-        if layer is None:
+        if snapshot is None:
             detail = "The engine answers, but has no image to start a sandbox from."
             return Finding(
                 name, True, detail, "To try it, run `docker pull python:3.13`, then this again.", tried=False
             )
         try:
-            _try(sandbox, layer)
+            _try(backend, snapshot)
         except (FixbenchError, OSError) as error:
             detail = f"A sandbox does not work: {getattr(error, 'message', error)}"
             return Finding(
@@ -94,23 +94,23 @@ def _back_end(name: str, settings: Settings, has_toolchain: bool) -> Finding:
                 detail,
                 "Mend that, or name another back end with --sandbox: `auto` does not skip this one.",
             )
-    return Finding(name, True, f"{'isolates nothing' if name == 'host' else 'isolates'}; {_bounds(sandbox)}")
+    return Finding(name, True, f"{'isolates nothing' if name == 'host' else 'isolates'}; {_bounds(backend)}")
 
 
-def _try(sandbox: Sandbox, parent: Layer) -> None:
+def _try(backend: Backend, parent: Snapshot) -> None:
     """Prepare and run as real work does, with the same options: store a program, then copy it to scratch and run it."""
     try:
-        with sandbox.prepare(parent) as (box, layer):
-            box.script('mkdir -p "$1"', box.env)
-            box.put(box.env, {"trial": File(b"#!/bin/sh\n")})
-        with closing(sandbox.start(layer)) as box:
-            box.script('cp "$1/trial" "$2" && chmod +x "$2/trial" && "$2/trial"', box.env, box.work)
+        with backend.prepare(parent) as (sandbox, snapshot):
+            sandbox.script('mkdir -p "$1"', sandbox.env)
+            sandbox.put(sandbox.env, {"trial": File(b"#!/bin/sh\n")})
+        with closing(backend.start(snapshot)) as sandbox:
+            sandbox.script('cp "$1/trial" "$2" && chmod +x "$2/trial" && "$2/trial"', sandbox.env, sandbox.work)
     finally:
-        sandbox.clean()
+        backend.clean()
 
 
-def _bounds(sandbox: Sandbox) -> str:
-    unbounded = [name.removesuffix("_mb") for name, limit in sandbox.enforced().items() if limit is None]
+def _bounds(backend: Backend) -> str:
+    unbounded = [name.removesuffix("_mb") for name, limit in backend.enforced().items() if limit is None]
     return f"no limit on {', '.join(unbounded)}" if unbounded else "every limit holds"
 
 

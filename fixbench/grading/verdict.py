@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
+from fixbench.environments.store import Prepared
 from fixbench.errors import InputError
-from fixbench.grading.bench import Bench
 from fixbench.grading.control import ControlFailed
-from fixbench.grading.environments import Prepared
 from fixbench.grading.patching import patched
+from fixbench.grading.pool import SandboxPool
 from fixbench.languages.base import SuiteRun
 from fixbench.tasks.mirror import Mirror, PatchError, TreeError
 from fixbench.tasks.records import Task
@@ -27,11 +27,11 @@ def with_hidden_tests(mirror: Mirror, task: Task, start: Tree, tree: Tree) -> Tr
     return overlay(tree, hidden, changed_paths(start, hidden))
 
 
-def grade(bench: Bench, task: Task, patch: str) -> Verdict:
+def grade(pool: SandboxPool, task: Task, patch: str) -> Verdict:
     """Grade in a fresh sandbox. A fault of the engine raises, and so never becomes a verdict."""
     if task.is_review:
         raise InputError(f"{task.instance_id} asks for a review, not a patch.", "Use `fixbench evaluate --arm review`.")
-    verdict = _tested(bench, task, patch)
+    verdict = _tested(pool, task, patch)
     if task.expected == "patch":
         return verdict
     # No patch resolves a `no_change` task. The tests say only what else an edit broke.
@@ -39,8 +39,8 @@ def grade(bench: Bench, task: Task, patch: str) -> Verdict:
     return verdict.model_copy(update={"status": "unresolved", "cause": cause})
 
 
-def _tested(bench: Bench, task: Task, patch: str) -> Verdict:
-    mirror = bench.mirror(task)
+def _tested(pool: SandboxPool, task: Task, patch: str) -> Verdict:
+    mirror = pool.mirror(task)
     start = mirror.starting_tree(task)
     try:
         tree, dropped = patched(mirror, task, patch)
@@ -48,17 +48,17 @@ def _tested(bench: Bench, task: Task, patch: str) -> Verdict:
         return Verdict(status="unresolved", cause="patch_failed", log=error.message)
     if tree == start:
         return Verdict(status="unresolved", cause="no_edit", dropped_paths=dropped)
-    trial = partial(judge, bench, task, tree)
+    trial = partial(judge, pool, task, tree)
     # No machine is to blame where the task lets no patch pass.
     winnable = task.expected == "patch" and bool(task.FAIL_TO_PASS)
     verdict = controlled(
-        bench, task, trial, lambda v: winnable and not v.resolved, lambda v: v.cause in ("timeout", "resource_limit")
+        pool, task, trial, lambda v: winnable and not v.resolved, lambda v: v.cause in ("timeout", "resource_limit")
     )
     return verdict.model_copy(update={"dropped_paths": dropped})
 
 
 def controlled(
-    bench: Bench,
+    pool: SandboxPool,
     task: Task,
     trial: Callable[[Prepared], R],
     is_loss: Callable[[R], bool],
@@ -68,29 +68,29 @@ def controlled(
 
     Load comes and goes, so after a limit an earlier control is not enough.
     """
-    prepared = bench.prepared(task)
+    prepared = pool.prepared(task)
     result = trial(prepared)
     if not is_loss(result):
         return result
 
     def control(where: Prepared) -> Verdict:
-        return judge(bench, task, patched(bench.mirror(task), task, task.patch)[0], where)
+        return judge(pool, task, patched(pool.mirror(task), task, task.patch)[0], where)
 
     after = time.monotonic() if met_a_limit(result) else 0
-    if bench.controls.passes(task, prepared, lambda: control(prepared).resolved, after=after):
+    if pool.controls.passes(task, prepared, lambda: control(prepared).resolved, after=after):
         return result
-    copy = bench.prepared(task, rebuilt=True)
+    copy = pool.prepared(task, rebuilt=True)
     if not (verdict := control(copy)).resolved:
         raise ControlFailed(task.instance_id, verdict)
-    bench.environments.adopt(prepared, copy)
+    pool.environments.adopt(prepared, copy)
     return trial(copy)
 
 
-def judge(bench: Bench, task: Task, tree: Tree, prepared: Prepared) -> Verdict:
+def judge(pool: SandboxPool, task: Task, tree: Tree, prepared: Prepared) -> Verdict:
     """One run of the graded tests on `tree`, with no control."""
-    mirror, expected = bench.mirror(task), {*task.FAIL_TO_PASS, *task.PASS_TO_PASS}
+    mirror, expected = pool.mirror(task), {*task.FAIL_TO_PASS, *task.PASS_TO_PASS}
     tree = with_hidden_tests(mirror, task, mirror.starting_tree(task), tree)
-    with bench.workspace(prepared) as workspace:
+    with pool.workspace(prepared) as workspace:
         run = workspace.run(tree, task.test_targets, (), expected.__contains__)
         log = shortened(workspace.relative(run.log), _LOG_CHARS)
     cause = _cause(task, run)
@@ -105,7 +105,7 @@ def _cause(task: Task, run: SuiteRun) -> Cause | None:
     passed = run.with_status("pass")
     unbuilt = run.broken.intersection(task.test_targets)
     if expected and not unbuilt and passed.issuperset(expected):
-        return None if all(run.tests[test].witnessed for test in expected) else "tampered"
+        return None if all(run.tests[test].canary_failed for test in expected) else "tampered"
     if run.limit:
         return "timeout" if run.limit == "time" else "resource_limit"
     if unbuilt or (run.diagnostics and not run.tests.keys() >= set(expected)):

@@ -5,10 +5,10 @@ import os
 import time
 from collections.abc import Collection, Sequence
 
-from fixbench.grading.environments import Prepared
+from fixbench.environments.store import Prepared
 from fixbench.languages import by_name
 from fixbench.languages.base import Decisive, Diagnostic, Suite, SuiteRun
-from fixbench.sandbox.box import Box, LimitMet
+from fixbench.sandbox.sandbox import LimitMet, Sandbox
 from fixbench.tasks.tree import SUBMODULE, File, Tree, archive, changed_paths, overlay
 
 # $1 is a copy that no test touches, and takes only what changed. $2 is made from it anew; $3 and $4 are emptied.
@@ -23,10 +23,10 @@ _REMOVE = 'cd "$1"; xargs -0 rm -rf; find . -mindepth 1 -type d -empty -delete'
 
 
 class Workspace:
-    """A running box of one environment, and the tree that is in it."""
+    """A running sandbox of one environment, and the tree that is in it."""
 
-    def __init__(self, box: Box, prepared: Prepared, timeout: float) -> None:
-        self.box, self.prepared, self.timeout = box, prepared, timeout
+    def __init__(self, sandbox: Sandbox, prepared: Prepared, timeout: float) -> None:
+        self.sandbox, self.prepared, self.timeout = sandbox, prepared, timeout
         self.environment = prepared.environment
         self.language = by_name(self.environment.language)
         self.builds = 0
@@ -35,15 +35,15 @@ class Workspace:
         self._untouched = False
         self._torn: LimitMet | None = None
         self._generated = {path: File(text.encode()) for path, text in self.environment.files.items()}
-        self._pristine = f"{box.work}/pristine"
+        self._pristine = f"{sandbox.work}/pristine"
         # Tools trust a file whose time and size are unchanged, so each version gets a time of its own.
         self._times = itertools.count(1_600_000_000, 2)
-        box.cwd = f"{box.work}/{self.environment.workdir}"
+        sandbox.cwd = f"{sandbox.work}/{self.environment.workdir}"
         # A toolchain that lives below /tmp is mounted there, and then the folder cannot be emptied.
-        self._tmp = "" if box.script('ls -A "$1"; mkdir -p "$2"', box.tmp, box.cwd) else box.tmp
-        box.timeout = max(box.timeout, timeout)
-        self.language.enter(box, self.environment)
-        box.variables |= self.environment.variables
+        self._tmp = "" if sandbox.script('ls -A "$1"; mkdir -p "$2"', sandbox.tmp, sandbox.cwd) else sandbox.tmp
+        sandbox.timeout = max(sandbox.timeout, timeout)
+        self.language.enter(sandbox, self.environment)
+        sandbox.variables |= self.environment.variables
 
     def run(
         self, tree: Tree, targets: Sequence[str], muted: Collection[str] = (), decisive: Decisive = lambda _: False
@@ -55,7 +55,7 @@ class Workspace:
         self.builds += 1
         tree = overlay(tree, self._generated, self._generated)
         try:
-            suite = self.language.build(self.box, self.environment, self._lay(tree), targets, muted)
+            suite = self.language.build(self.sandbox, self.environment, self._lay(tree), targets, muted)
         except LimitMet as error:
             stopped = self._stopped(error, targets)
             return lambda *_: stopped
@@ -76,15 +76,15 @@ class Workspace:
 
     def list_on_another_day(self, tree: Tree, targets: Sequence[str]) -> SuiteRun:
         """The tests' ids with the clock set ahead, or none where the language cannot set it."""
-        usual, variables = self.box.variables, self.language.another_day(self.box)
+        usual, variables = self.sandbox.variables, self.language.another_day(self.sandbox)
         try:
-            self.box.variables = usual | variables
+            self.sandbox.variables = usual | variables
             return self.run(tree, targets) if variables else SuiteRun()
         finally:
-            self.box.variables = usual
+            self.sandbox.variables = usual
 
     def _stopped(self, error: LimitMet, targets: Sequence[str]) -> SuiteRun:
-        """The tree or its tests left no room for our own commands. What the box holds is no longer known."""
+        """The tree or its tests left no room for our own commands. What the sandbox holds is no longer known."""
         self.met_a_limit, self._torn = True, error
         diagnostics = [Diagnostic(target, error.message) for target in targets]
         return SuiteRun(diagnostics=diagnostics, limit=error.limit, log=error.message)
@@ -92,17 +92,22 @@ class Workspace:
     def tidy(self, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
         try:
             tree = self._lay(overlay(tree, self._generated, self._generated))
-            return self.language.tidy(self.box, self.environment, tree, paths)
+            return self.language.tidy(self.sandbox, self.environment, tree, paths)
         except LimitMet as error:
             self._stopped(error, ())
             return {}
 
     def relative(self, text: str) -> str:
         """`text` with the tree's paths as the repository has them, and without the sandbox's own."""
-        box = self.box
-        for path, short in ((f"{box.cwd}/", ""), (box.cwd, "."), (f"{box.env}/", ""), (f"{box.work}/", "")):
+        sandbox = self.sandbox
+        for path, short in (
+            (f"{sandbox.cwd}/", ""),
+            (sandbox.cwd, "."),
+            (f"{sandbox.env}/", ""),
+            (f"{sandbox.work}/", ""),
+        ):
             text = text.replace(path, short)
-        return text.replace(box.tmp, "/tmp")
+        return text.replace(sandbox.tmp, "/tmp")
 
     def _lay(self, tree: Tree) -> Tree:
         """Make the working folder hold `tree` and nothing else, and forget what earlier tests left."""
@@ -114,9 +119,9 @@ class Workspace:
         fresh = {path: tree[path] for path in changed if path in tree}
         if gone := [path for path in changed if path in self._held and path not in tree]:
             names = b"".join(os.fsencode(f"./{path}") + b"\0" for path in gone)
-            self.box.script(_REMOVE, self._pristine, stdin=names)
+            self.sandbox.script(_REMOVE, self._pristine, stdin=names)
             fresh |= {path: file for path, file in tree.items() if file.mode == SUBMODULE}
-        folders = (self._pristine, self.box.cwd, self.box.home, self._tmp)
-        self.box.script(_LAY, *folders, "changes" if fresh else "", stdin=archive(fresh, next(self._times)))
+        folders = (self._pristine, self.sandbox.cwd, self.sandbox.home, self._tmp)
+        self.sandbox.script(_LAY, *folders, "changes" if fresh else "", stdin=archive(fresh, next(self._times)))
         self._held, self._untouched = tree, True
         return tree

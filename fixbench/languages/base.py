@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from fixbench.languages.syntax import Syntax
-from fixbench.sandbox.box import Box, Limit
+from fixbench.sandbox.sandbox import Limit, Sandbox
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import Tree
@@ -65,7 +65,7 @@ class Outcome:
     unit: str
     """What it is built with: a Go package's folder, a Python file."""
     output: str = ""
-    witnessed: bool = True
+    canary_failed: bool = True
     """The test that must fail did fail, in the process that reported this one. If not, a pass's output says why."""
 
 
@@ -137,14 +137,14 @@ class Language(Protocol):
         """The user's mirror and proxy settings for this language's tools, as variables. Only prepare gets them."""
         ...
 
-    def prepare_tools(self, box: Box) -> list[str]:
-        """Fill `box.env` with what all environments on this toolchain share. Returns the helpers it could not get."""
+    def prepare_tools(self, sandbox: Sandbox) -> list[str]:
+        """Fill `sandbox.env` with what all environments on this toolchain share. Returns the helpers it could not get."""
         ...
 
-    def prepare(self, box: Box, environment: Environment, tree: Tree, date: str) -> Resolved:
-        """Add the dependencies to `box.env`: a draft's as of `date`, any other's exactly as recorded.
+    def prepare(self, sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Resolved:
+        """Add the dependencies to `sandbox.env`: a draft's as of `date`, any other's exactly as recorded.
 
-        Tasks from other commits will see `box.env`, so nothing of `tree`'s own code may stay in it.
+        Tasks from other commits will see `sandbox.env`, so nothing of `tree`'s own code may stay in it.
         """
         ...
 
@@ -152,20 +152,20 @@ class Language(Protocol):
         """Environments of one repository and family are built on one another. None: each starts afresh."""
         ...
 
-    def enter(self, box: Box, environment: Environment) -> None:
-        """Make a new box ready for runs: its variables, its PATH, and a cache of its own."""
+    def enter(self, sandbox: Sandbox, environment: Environment) -> None:
+        """Make a new sandbox ready for runs: its variables, its PATH, and a cache of its own."""
         ...
 
     def build(
-        self, box: Box, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]
+        self, sandbox: Sandbox, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]
     ) -> Suite:
-        """Build `tree`, which is at `box.cwd`. Of `muted` units and targets, only the source is built.
+        """Build `tree`, which is at `sandbox.cwd`. Of `muted` units and targets, only the source is built.
 
         A target that is not in the tree is no fault: the hidden tests may be about to add it.
         """
         ...
 
-    def tidy(self, box: Box, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
+    def tidy(self, sandbox: Sandbox, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
         """New contents for those of `paths` whose imports a standard tool can mend."""
         ...
 
@@ -181,7 +181,7 @@ class Language(Protocol):
         """Whether the name looks as if it could differ on another day, although the repeats agreed."""
         ...
 
-    def another_day(self, box: Box) -> dict[str, str]:
+    def another_day(self, sandbox: Sandbox) -> dict[str, str]:
         """Variables under which a run only lists its tests, with the clock set ahead. None, if that cannot be done."""
         ...
 

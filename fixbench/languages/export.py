@@ -28,20 +28,20 @@ class Exporter(Protocol):
     MIRROR_VARIABLES: list[str]
     """What a user may have set in order to reach the language's registry."""
 
-    def tools(self, box: Script) -> None:
+    def tools(self, sandbox: Script) -> None:
         """As `Language.prepare_tools`."""
         ...
 
-    def dependencies(self, box: Script, environment: Environment, tree: Tree) -> None:
+    def dependencies(self, sandbox: Script, environment: Environment, tree: Tree) -> None:
         """As `Language.prepare`, for a recipe that is no draft."""
         ...
 
-    def variables(self, box: Script, environment: Environment) -> None:
-        """Set the variables and the path with which an agent can run the tests in `box.cwd`, with no network."""
+    def variables(self, sandbox: Script, environment: Environment) -> None:
+        """Set the variables and the path with which an agent can run the tests in `sandbox.cwd`, with no network."""
         ...
 
-    def tests(self, box: Script, task: Task, green: Tree, timeout: int) -> None:
-        """Run the task's targets in a box that was entered. `green` has the real fix, and the hidden tests.
+    def tests(self, sandbox: Script, task: Task, green: Tree, timeout: int) -> None:
+        """Run the task's targets in a sandbox that was entered. `green` has the real fix, and the hidden tests.
 
         The script prints `pass ID` for each witnessed pass, and `broken UNIT` for each unit that does not build.
         `broken_if_failed` and `run_judge` do that, but any command that prints those lines will serve.
@@ -50,16 +50,16 @@ class Exporter(Protocol):
         ...
 
 
-def broken_if_failed(box: Script, target: str) -> None:
+def broken_if_failed(sandbox: Script, target: str) -> None:
     """The last command builds `target`, so that its failure is the patch's."""
-    box.otherwise()
-    box.run(["printf", "broken %s\\n", target])
+    sandbox.otherwise()
+    sandbox.run(["printf", "broken %s\\n", target])
 
 
-def run_judge(box: Script, judge: Judge, timeout: int) -> None:
+def run_judge(sandbox: Script, judge: Judge, timeout: int) -> None:
     """All of `Exporter.tests` that follows the build, for a language that has a judge."""
-    loop = box.carry("judge.sh", files(__package__).joinpath("judge.sh").read_bytes())
-    box.run(["bash", loop, str(timeout), *judge.command], stdin=json.dumps(judge.plan).encode())
+    loop = sandbox.carry("judge.sh", files(__package__).joinpath("judge.sh").read_bytes())
+    sandbox.run(["bash", loop, str(timeout), *judge.command], stdin=json.dumps(judge.plan).encode())
 
 
 def protected_pattern(language: str, test_paths: Sequence[str]) -> str:

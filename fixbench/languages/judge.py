@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from fixbench.errors import InfrastructureError
 from fixbench.languages.base import Decisive, Diagnostic, Outcome, SuiteRun
-from fixbench.sandbox.box import Box, LimitMet
+from fixbench.sandbox.sandbox import LimitMet, Sandbox
 from fixbench.text import last_words
 
 
@@ -29,14 +29,14 @@ class Judge(NamedTuple):
 
 
 def run_tests(
-    box: Box, judge: Judge, result: SuiteRun, timeout: float, decisive: Decisive, clean: Callable[[str], str]
+    sandbox: Sandbox, judge: Judge, result: SuiteRun, timeout: float, decisive: Decisive, clean: Callable[[str], str]
 ) -> None:
     """Add the judge's findings to `result`, with their texts put through `clean`."""
-    rows = _report(box, [*judge.command, "start"], json.dumps(judge.plan).encode())
+    rows = _report(sandbox, [*judge.command, "start"], json.dumps(judge.plan).encode())
     while command := next((text for kind, *_, text in rows if kind in ("next", "retry")), ""):
-        done = box.run(["sh", "-c", command], timeout=timeout)
+        done = sandbox.run(["sh", "-c", command], timeout=timeout)
         result.limit = result.limit or done.limit
-        rows = _report(box, [*judge.command, str(done.code), done.limit or ""], done.output)
+        rows = _report(sandbox, [*judge.command, str(done.code), done.limit or ""], done.output)
         if done.limit and any(kind == "ended" and decisive(name) for kind, name, *_ in rows):
             rows = [row for row in rows if row[0] not in ("next", "retry")]
         taken_back = any(kind == "retry" for kind, *_ in rows)
@@ -50,8 +50,8 @@ def run_tests(
                     result.log += text
 
 
-def _report(box: Box, command: list[str], given: bytes) -> list[list[str]]:
-    done = box.run(command, stdin=given)
+def _report(sandbox: Sandbox, command: list[str], given: bytes) -> list[list[str]]:
+    done = sandbox.run(command, stdin=given)
     if done.limit == "output" or (done.limit and done.code):
         raise LimitMet(done.limit)
     if done.code:

@@ -10,12 +10,12 @@ from fixbench.loop import prompts
 from fixbench.loop.arms import Arm
 from fixbench.loop.deciding import Deliberation, conclude, deliberate, without_decision
 from fixbench.loop.editing import Applied, apply
-from fixbench.loop.feedback import Heard
-from fixbench.loop.journal import Journal
-from fixbench.loop.lab import Lab
-from fixbench.loop.models.base import Model
+from fixbench.loop.feedback import Feedback
+from fixbench.loop.grader import CachingGrader
 from fixbench.loop.review import review
-from fixbench.loop.written_test import OwnTest, hear_test, is_muted, try_test, write_test
+from fixbench.loop.run.journal import Journal
+from fixbench.loop.written_test import OwnTest, is_muted, try_test, write_test, written_test_feedback
+from fixbench.models.base import Model
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Cause, Reply, Round, Verdict, WrittenTest
 
@@ -33,32 +33,32 @@ class Player:
 
 
 @dataclass(frozen=True)
-class Settled:
+class CheckedPatch:
     """The patch after a round, and what the loop then heard."""
 
     patch: str
-    heard: Heard
+    feedback: Feedback
 
 
 @dataclass(frozen=True)
 class Turn:
     reply: Reply
     applied: Applied
-    settled: Settled
+    checked: CheckedPatch
     disputes: bool = False
 
 
-def attempt(lab: Lab, task: Task, player: Player, journal: Journal) -> dict[str, Any]:
+def attempt(grader: CachingGrader, task: Task, player: Player, journal: Journal) -> dict[str, Any]:
     """The fields of a result. Nothing is graded until the loop has ended, so no grade can steer it."""
     if player.arm.reviews:
         return review(task, player.model, journal)
     owner = secrets.token_hex(8)
     if not player.arm.decides:
-        return _edit(lab, task, player, journal, owner)
-    first = deliberate(lab, task, player.arm, player.model, journal, owner)
-    fields = _edit(lab, task, player, journal, owner, first) if first.decision == "patch" else _no_edit(first)
+        return _edit(grader, task, player, journal, owner)
+    first = deliberate(grader, task, player.arm, player.model, journal, owner)
+    fields = _edit(grader, task, player, journal, owner, first) if first.decision == "patch" else _no_edit(first)
     graded = Verdict(status=fields["status"], cause=fields["cause"])
-    fields |= conclude(lab, task, first.decision, first.tried, graded, first.tokens)
+    fields |= conclude(grader, task, first.decision, first.tried, graded, first.tokens)
     if first.decision != "patch" or task.expected != "patch":
         grade = {"status": fields["status"], "cause": fields["cause"]}
         fields["rounds"] = [each.model_copy(update=grade) for each in fields["rounds"]]
@@ -69,7 +69,7 @@ def _no_edit(first: Deliberation) -> dict[str, Any]:
     """No loop follows: asking for the edit again would press the model to make one."""
     refused = _CUT.get(first.reply.finish_reason)
     verdict = Verdict(status="unresolved", cause=refused or "no_edit")
-    only = _round(Turn(first.reply, Applied("", refused=refused), Settled("", Heard())), verdict)
+    only = _round(Turn(first.reply, Applied("", refused=refused), CheckedPatch("", Feedback())), verdict)
     stopped_at = 0 if first.stopped else None
     return verdict.model_dump(exclude={"log"}) | {
         "submitted_round": 0,
@@ -79,75 +79,88 @@ def _no_edit(first: Deliberation) -> dict[str, Any]:
 
 
 def _edit(
-    lab: Lab, task: Task, player: Player, journal: Journal, owner: str, first: Deliberation | None = None
+    grader: CachingGrader, task: Task, player: Player, journal: Journal, owner: str, first: Deliberation | None = None
 ) -> dict[str, Any]:
-    test = write_test(lab, task, player.arm, player.writer, journal, owner) if player.arm.writes_test else None
-    turns, stopped_at = _loop(lab, task, player, journal, owner, test if test and not test.reason else None, first)
-    verdicts = [_grade(lab, task, turn) for turn in turns]
+    test = write_test(grader, task, player.arm, player.writer, journal, owner) if player.arm.writes_test else None
+    turns, stopped_at = _loop(grader, task, player, journal, owner, test if test and not test.reason else None, first)
+    verdicts = [_grade(grader, task, turn) for turn in turns]
     for number, verdict in enumerate(verdicts):
         journal.write(f"round-{number}.test.log", verdict.log)
     return verdicts[-1].model_dump(exclude={"log"}) | {
-        "patch": turns[-1].settled.patch,
+        "patch": turns[-1].checked.patch,
         "submitted_round": len(turns) - 1,
         "rounds": list(map(_round, turns, verdicts)),
-        "written_test": test and _judge_test(lab, task, test, turns, verdicts),
+        "written_test": test and _judge_test(grader, task, test, turns, verdicts),
         "stopped_at_round": stopped_at,
     }
 
 
 def _loop(
-    lab: Lab, task: Task, player: Player, journal: Journal, owner: str, test: OwnTest | None, first: Deliberation | None
+    grader: CachingGrader,
+    task: Task,
+    player: Player,
+    journal: Journal,
+    owner: str,
+    test: OwnTest | None,
+    first: Deliberation | None,
 ) -> tuple[list[Turn], int | None]:
     """Ends at silence or after the last repair; in a rescored run, also where the feedback now differs."""
     arm = player.arm
-    messages = first.messages if first else prompts.opening("fix.md", task, lab.tree(task), arm)
+    messages = first.messages if first else prompts.opening("fix.md", task, grader.tree(task), arm)
     turns: list[Turn] = []
-    last = Settled(patch="", heard=Heard())
+    last = CheckedPatch(patch="", feedback=Feedback())
     for number in range(arm.repairs + 1):
         step = f"round-{number}"
         reply = first.reply if first and not number else journal.ask(step, player.model, messages)
-        applied = apply(lab, task, last.patch, without_decision(reply) if first else reply, arm.form)
-        disputes = last.heard.kind == "written_test" and bool(_DISPUTE.search(answer(reply.text)))
+        applied = apply(grader, task, last.patch, without_decision(reply) if first else reply, arm.form)
+        disputes = last.feedback.kind == "written_test" and bool(_DISPUTE.search(answer(reply.text)))
         if disputes:
             # Code in a dispute is quoted, not offered: the old function, or the test itself.
             test, applied = None, Applied(last.patch)
-        last = _settle(lab, task, arm, applied, journal, step, owner, test)
+        last = _check_patch(grader, task, arm, applied, journal, step, owner, test)
         turns.append(Turn(reply, applied, last, disputes))
-        if number < arm.repairs and not journal.may_answer(f"{step}.heard", last.heard):
+        if number < arm.repairs and not journal.may_answer(f"{step}.heard", last.feedback):
             return turns, number
-        if last.heard.kind is None:
+        if last.feedback.kind is None:
             break
         messages = prompts.followed_by(
-            messages, reply.text, prompts.repair(last.heard.kind, last.heard.text, last.patch)
+            messages, reply.text, prompts.repair(last.feedback.kind, last.feedback.text, last.patch)
         )
     return turns, None
 
 
-def _settle(
-    lab: Lab, task: Task, arm: Arm, applied: Applied, journal: Journal, step: str, owner: str, test: OwnTest | None
-) -> Settled:
-    patch, heard = applied.patch, Heard()
+def _check_patch(
+    grader: CachingGrader,
+    task: Task,
+    arm: Arm,
+    applied: Applied,
+    journal: Journal,
+    step: str,
+    owner: str,
+    test: OwnTest | None,
+) -> CheckedPatch:
+    patch, feedback = applied.patch, Feedback()
     if applied.paths:
-        patch, heard = lab.settle(task, patch, applied.paths, owner, arm.listens)
-        if test and heard.kind is None:
-            heard = hear_test(lab, task, patch, test, owner)
+        patch, feedback = grader.check_patch(task, patch, applied.paths, owner, arm.listens)
+        if test and feedback.kind is None:
+            feedback = written_test_feedback(grader, task, patch, test, owner)
     elif arm.listens and applied.refused not in (None, "context_overflow"):
-        heard = Heard(kind="applier", text=applied.message)
-    return Settled(patch=patch, heard=journal.keep(f"{step}.heard", Heard, lambda: heard))
+        feedback = Feedback(kind="applier", text=applied.message)
+    return CheckedPatch(patch=patch, feedback=journal.keep(f"{step}.heard", Feedback, lambda: feedback))
 
 
-def _grade(lab: Lab, task: Task, turn: Turn) -> Verdict:
-    if not turn.settled.patch:
+def _grade(grader: CachingGrader, task: Task, turn: Turn) -> Verdict:
+    if not turn.checked.patch:
         return Verdict(status="unresolved", cause=turn.applied.refused or "no_edit", log=turn.applied.message)
-    return lab.grade(task, turn.settled.patch)
+    return grader.grade(task, turn.checked.patch)
 
 
 def _round(turn: Turn, verdict: Verdict) -> Round:
     return Round(
         status=verdict.status,
         cause=verdict.cause,
-        feedback=turn.settled.heard.text,
-        feedback_kind=turn.settled.heard.kind,
+        feedback=turn.checked.feedback.text,
+        feedback_kind=turn.checked.feedback.kind,
         finish_reason=turn.reply.finish_reason,
         tokens=turn.reply.tokens,
         reply_chars=len(turn.reply.text),
@@ -156,12 +169,16 @@ def _round(turn: Turn, verdict: Verdict) -> Round:
     )
 
 
-def _judge_test(lab: Lab, task: Task, test: OwnTest, turns: list[Turn], verdicts: list[Verdict]) -> WrittenTest:
+def _judge_test(
+    grader: CachingGrader, task: Task, test: OwnTest, turns: list[Turn], verdicts: list[Verdict]
+) -> WrittenTest:
     """For the report alone: the real fix never filters a test."""
     if test.reason:
         return WrittenTest(valid=False, reason=test.reason, tokens=test.tokens)
-    accused = [v.resolved for turn, v in zip(turns, verdicts, strict=True) if turn.settled.heard.kind == "written_test"]
-    on_the_fix = lab.call(task, try_test, task.patch, test.path, test.source, None)
+    accused = [
+        v.resolved for turn, v in zip(turns, verdicts, strict=True) if turn.checked.feedback.kind == "written_test"
+    ]
+    on_the_fix = grader.call(task, try_test, task.patch, test.path, test.source, None)
     muted = bool(on_the_fix.errors) and is_muted(task, test.path)
     return WrittenTest(
         valid=True,

@@ -6,19 +6,20 @@ from dataclasses import dataclass, field
 from fixbench.edits import FORMS, whole_files
 from fixbench.errors import InfrastructureError, InputError
 from fixbench.grading.control import ControlFailed
-from fixbench.grading.workers import concurrently
 from fixbench.loop import review
 from fixbench.loop.arms import make_arm
 from fixbench.loop.attempt import Player, attempt
 from fixbench.loop.gold import Gold, gold_reply
-from fixbench.loop.journal import Journal
-from fixbench.loop.lab import Lab
-from fixbench.loop.running import Place, get_ready
-from fixbench.loop.spending import Purse
-from fixbench.miner import derive_no_change, derive_review, recheck
+from fixbench.loop.grader import CachingGrader
+from fixbench.loop.run.budget import Budget
+from fixbench.loop.run.filling import RunContext, get_ready
+from fixbench.loop.run.journal import Journal
+from fixbench.miner import recheck
+from fixbench.miner.derived import no_change, reversals
 from fixbench.tasks.mirror import PatchError
 from fixbench.tasks.records import Task
 from fixbench.tasks.sets import TaskSet
+from fixbench.workers.local import concurrently
 
 
 @dataclass(frozen=True)
@@ -36,56 +37,56 @@ class Checked:
         return not self.problems and self.error is None
 
 
-def check(task_set: TaskSet, tasks: Sequence[Task], place: Place) -> list[Checked]:
+def check(task_set: TaskSet, tasks: Sequence[Task], run_context: RunContext) -> list[Checked]:
     checked = []
-    sources = place.sources(task_set, tasks)
+    sources = run_context.sources(task_set, tasks)
     sources.mirror_for(task_set, (task for task in tasks if task.derived_as == "review"))
-    with place.lab(sources, tasks) as lab, place.progress.counting("check", len(tasks)) as step:
+    with run_context.grader(sources, tasks) as grader, run_context.progress.counting("check", len(tasks)) as step:
         for one in concurrently(
-            lambda task: _check(lab, task), tasks, lab.workers.slots, lab.workers.close, in_order=True
+            lambda task: _check(grader, task), tasks, grader.workers.slots, grader.workers.close, in_order=True
         ):
             checked.append(one)
             step(f"{one.task.instance_id} {'error' if one.error else 'sound' if one.sound else 'unsound'}")
     return checked
 
 
-def _check(lab: Lab, task: Task) -> Checked:
+def _check(grader: CachingGrader, task: Task) -> Checked:
     try:
         if task.is_review:
-            return Checked(task, list(_review_problems(lab, task)))
-        _, warnings = lab.call(task, get_ready)
+            return Checked(task, list(_review_problems(grader, task)))
+        _, warnings = grader.call(task, get_ready)
         if task.expected == "no_change":
-            return Checked(task, lab.call(task, derive_no_change.problems), warnings)
-        problems = list(_problems(lab, task))
+            return Checked(task, grader.call(task, no_change.problems), warnings)
+        problems = list(_problems(grader, task))
     except ControlFailed as error:
         return Checked(task, [f"gold fails: {error.summary}"])
     except InfrastructureError as error:
         return Checked(task, error=error)
     except (InputError, PatchError) as error:
         return Checked(task, [error.message])
-    replies = {form: gold_reply(lab.sources, task, form) for form in FORMS}
+    replies = {form: gold_reply(grader.sources, task, form) for form in FORMS}
     sizes: dict[str, int] = {form: len(reply) for form, reply in replies.items()}
     return Checked(task, problems, warnings, None, sizes, bool(whole_files(replies["declaration"])))
 
 
-def _review_problems(lab: Lab, task: Task) -> Iterator[str]:
+def _review_problems(grader: CachingGrader, task: Task) -> Iterator[str]:
     yield from review.problems(task)
     if task.derived_as == "review":
-        yield from derive_review.problems(lab.sources.mirror(task.repo), task)
+        yield from reversals.problems(grader.sources.mirror(task.repo), task)
 
 
-def _problems(lab: Lab, task: Task) -> Iterator[str]:
+def _problems(grader: CachingGrader, task: Task) -> Iterator[str]:
     if not task.FAIL_TO_PASS:
         yield "FAIL_TO_PASS is empty"
-    gold = lab.grade(task, task.patch)
+    gold = grader.grade(task, task.patch)
     if not gold.resolved:
         yield f"gold fails: {gold.cause} {', '.join(gold.failed_tests[:3])}"
         return
-    yield from lab.call(task, recheck.problems)
+    yield from grader.call(task, recheck.problems)
     for form in FORMS:
-        model = Gold(lab.sources, [task], form)
+        model = Gold(grader.sources, [task], form)
         player = Player(make_arm("edit-loop", form, repairs=0), model, model)
-        only = attempt(lab, task, player, Journal(None, task.instance_id, 0, Purse()))["rounds"][0]
+        only = attempt(grader, task, player, Journal(None, task.instance_id, 0, Budget()))["rounds"][0]
         if only.status != "resolved":
             yield f"gold fails in the {form} form: {only.cause}"
         if only.feedback:

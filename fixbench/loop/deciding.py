@@ -9,13 +9,13 @@ from fixbench.languages import by_name
 from fixbench.loop import prompts
 from fixbench.loop.arms import Arm
 from fixbench.loop.editing import apply
-from fixbench.loop.feedback import Heard
-from fixbench.loop.journal import Journal
-from fixbench.loop.lab import Lab
-from fixbench.loop.models.base import Message, Model
+from fixbench.loop.feedback import Feedback
+from fixbench.loop.grader import CachingGrader
+from fixbench.loop.run.journal import Journal
 from fixbench.loop.written_test import Trial, observe_test, own_test_path, try_test
-from fixbench.miner.derive_no_change import before_the_fix
-from fixbench.miner.related import related_tests
+from fixbench.miner.derived.no_change import before_the_fix
+from fixbench.miner.derived.related import related_tests
+from fixbench.models.base import Message, Model
 from fixbench.tasks.records import Task, is_inside
 from fixbench.tasks.results import (
     ABSTENTIONS,
@@ -80,23 +80,23 @@ def without_decision(reply: Reply) -> Reply:
     return reply.model_copy(update={"text": _LINE.sub("", reply.text)})
 
 
-def deliberate(lab: Lab, task: Task, arm: Arm, model: Model, journal: Journal, owner: str) -> Deliberation:
-    messages = opening(task, lab.tree(task), arm)
+def deliberate(grader: CachingGrader, task: Task, arm: Arm, model: Model, journal: Journal, owner: str) -> Deliberation:
+    messages = opening(task, grader.tree(task), arm)
     kept: Tried | None = None
     used: list[Tokens] = []
     for number in range(REPRODUCTIONS + 1):
         step = f"decide-{number}"
         reply = journal.ask(step, model, messages)
-        said = _said(lab, task, arm, reply)
+        said = _said(grader, task, arm, reply)
         if said != "reproduce" or number == REPRODUCTIONS:
             break
-        tried = _reproduce(lab, task, reply, journal, step, owner)
+        tried = _reproduce(grader, task, reply, journal, step, owner)
         kept = tried if kept is None or tried.trial.ran or not kept.trial.ran else kept
         feedback = tried.trial.errors or tried.trial.failures
         text = prompts.render(
             "decide_again.md", outcome=tried.outcome, feedback=feedback, more=number + 1 < REPRODUCTIONS
         )
-        heard = journal.keep(f"{step}.heard", Heard, lambda text=text: Heard(text=text))  # type: ignore[misc]
+        heard = journal.keep(f"{step}.heard", Feedback, lambda text=text: Feedback(text=text))  # type: ignore[misc]
         if not journal.may_answer(f"{step}.heard", heard):
             return Deliberation(messages, reply, None, kept, total(used), stopped=True)
         messages = prompts.followed_by(messages, reply.text, heard.text)
@@ -106,7 +106,7 @@ def deliberate(lab: Lab, task: Task, arm: Arm, model: Model, journal: Journal, o
     return Deliberation(messages, reply, None if said == "reproduce" else said, kept, total(used))
 
 
-def _said(lab: Lab, task: Task, arm: Arm, reply: Reply) -> Decision | Literal["reproduce"] | None:
+def _said(grader: CachingGrader, task: Task, arm: Arm, reply: Reply) -> Decision | Literal["reproduce"] | None:
     """With no DECISION line, a test is taken for a reproduction and a working edit for a patch. Prose decides nothing."""
     if line := _LINE.search(answer(reply.text)):
         said = cast(Decision | Literal["reproduce"], re.sub("[ -]", "_", line[1].lower()))
@@ -114,34 +114,34 @@ def _said(lab: Lab, task: Task, arm: Arm, reply: Reply) -> Decision | Literal["r
     found = blocks(reply.text) if reply.finish_reason == "stop" else []
     if found and all(by_name(task.language).is_test_code(block.path or "") for block in found):
         return "reproduce"
-    return "patch" if found and apply(lab, task, "", reply, arm.form).patch else None
+    return "patch" if found and apply(grader, task, "", reply, arm.form).patch else None
 
 
-def _reproduce(lab: Lab, task: Task, reply: Reply, journal: Journal, step: str, owner: str) -> Tried:
+def _reproduce(grader: CachingGrader, task: Task, reply: Reply, journal: Journal, step: str, owner: str) -> Tried:
     found = blocks(without_decision(reply).text)
     block = max(found, key=lambda b: (by_name(task.language).is_test_code(b.path or ""), len(b.text)), default=None)
-    path, source = place_for(lab, task, block.path if block else None), block.text if block else ""
+    path, source = place_for(grader, task, block.path if block else None), block.text if block else ""
 
     def run() -> Trial:
-        return lab.call(task, try_test, "", path, source, owner) if source.strip() else Trial()
+        return grader.call(task, try_test, "", path, source, owner) if source.strip() else Trial()
 
     return Tried(path, source, journal.keep(f"{step}.trial", Trial, run))
 
 
-def place_for(lab: Lab, task: Task, named: str | None) -> str:
+def place_for(grader: CachingGrader, task: Task, named: str | None) -> str:
     """Where a reproduction goes: in the test file that it names, or else in the one that the prompt did."""
     if named and is_inside(named) and by_name(task.language).is_test_code(named):
         return named
-    return own_test_path(task, lab.tree(task))
+    return own_test_path(task, grader.tree(task))
 
 
 def conclude(
-    lab: Lab, task: Task, decision: Decision | None, tried: Tried | None, graded: Verdict, tokens: Tokens
+    grader: CachingGrader, task: Task, decision: Decision | None, tried: Tried | None, graded: Verdict, tokens: Tokens
 ) -> dict[str, Any]:
     """The fields of a result, given the grade of its patch, which is empty unless the decision is `patch`."""
     evidence = None
     if tried:
-        apart = _tells_apart(lab, task, tried)
+        apart = _tells_apart(grader, task, tried)
         evidence = Evidence(
             path=tried.path, source=tried.source, outcome=tried.outcome, tells_apart=apart, tokens=tokens
         )
@@ -161,16 +161,16 @@ def _cause(task: Task, decision: Decision | None, ran: bool, graded: Cause | Non
     return "unearned_abstention" if not ran else None if decision else "no_decision"
 
 
-def _tells_apart(lab: Lab, task: Task, tried: Tried) -> bool:
+def _tells_apart(grader: CachingGrader, task: Task, tried: Tried) -> bool:
     """For the report alone: some test of it passes on the side of the fix that the report wants, and not on the other."""
     here = tried.trial
     if task.expected == "patch":
-        after = here.failed and lab.call(task, try_test, task.patch, tried.path, tried.source, None).passed
+        after = here.failed and grader.call(task, try_test, task.patch, tried.path, tried.source, None).passed
         return not set(here.failed).isdisjoint(after)
     if not (here.failed if task.overruled_tests else here.passed):
         return False
-    earlier = before_the_fix(lab.sources.mirror(task.repo), task)
-    before = lab.call(earlier, observe_test, "", tried.path, tried.source, None)
+    earlier = before_the_fix(grader.sources.mirror(task.repo), task)
+    before = grader.call(earlier, observe_test, "", tried.path, tried.source, None)
     if task.overruled_tests:
         return not set(here.failed).isdisjoint(before.passed)
     return bool(before.errors) or not set(here.passed).isdisjoint(before.failed)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from fixbench.edits import Form, Refused, apply_reply
-from fixbench.loop.lab import Lab
+from fixbench.loop.grader import CachingGrader
 from fixbench.tasks.mirror import PatchError, TreeError
 from fixbench.tasks.patches import diff
 from fixbench.tasks.records import Task
@@ -21,12 +21,12 @@ class Applied:
     message: str = ""
 
 
-def apply(lab: Lab, task: Task, patch: str, reply: Reply, form: Form) -> Applied:
+def apply(grader: CachingGrader, task: Task, patch: str, reply: Reply, form: Form) -> Applied:
     if reply.finish_reason == "context_overflow":
         return Applied(patch, refused="context_overflow", message="The conversation is too long for the model.")
     if reply.finish_reason == "length":
         return Applied(patch, refused="truncated", message="It was cut off at the length limit. Send a shorter one.")
-    start, tree = lab.tree(task), lab.tree(task, patch)
+    start, tree = grader.tree(task), grader.tree(task, patch)
     shown = list(dict.fromkeys([*task.source_files, *changed_paths(start, tree)]))
     try:
         edit = apply_reply(reply.text, form, contents(tree), [path for path in shown if path in tree] or shown)
@@ -37,7 +37,7 @@ def apply(lab: Lab, task: Task, patch: str, reply: Reply, form: Form) -> Applied
     changed = diff(start, edited(tree, edit.changes))
     if not edit.changes.keys() <= tree.keys():
         try:  # A new file's name may be one that no tree can hold.
-            lab.tree(task, changed)
+            grader.tree(task, changed)
         except (PatchError, TreeError) as error:
             return Applied(patch, (), edit.leniencies, "malformed", error.message)
     return Applied(changed, tuple(edit.changes), edit.leniencies)

@@ -10,11 +10,11 @@ from fixbench.loop import deciding, prompts, review
 from fixbench.loop.arms import Arm, fitted, make_arm
 from fixbench.loop.attempt import Player, attempt
 from fixbench.loop.gold import Gold
-from fixbench.loop.journal import ROUND_ZERO, Journal, Rescoring
-from fixbench.loop.lab import Lab
-from fixbench.loop.models import Message, Model, ModelOptions, open_model, split_spec
-from fixbench.loop.running import Place, choose, fill_run
-from fixbench.loop.spending import Price, Purse
+from fixbench.loop.grader import CachingGrader
+from fixbench.loop.run.budget import Budget, Price
+from fixbench.loop.run.filling import RunContext, choose, fill_run
+from fixbench.loop.run.journal import ROUND_ZERO, Journal, Rescoring
+from fixbench.models import Message, Model, ModelOptions, open_model, split_spec
 from fixbench.tasks import runs
 from fixbench.tasks.files import read_record, read_records
 from fixbench.tasks.records import Task
@@ -43,7 +43,7 @@ class Evaluation:
 
 
 def evaluate(
-    task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, output: Path, place: Place
+    task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, output: Path, run_context: RunContext
 ) -> list[FixbenchError]:
     """Begin or resume a run. Returns the faults that left attempts unfinished."""
     if asked.max_cost is not None and asked.price is None:
@@ -51,7 +51,7 @@ def evaluate(
     if asked.writer and not asked.arm.writes_test:
         raise InputError(f"The {asked.arm.name} arm writes no test.", "Use --arm test-loop, or drop --writer-model.")
     asked = replace(asked, arm=fitted(asked.arm, task_set.tasks, tasks))
-    sources = place.sources(task_set, tasks)
+    sources = run_context.sources(task_set, tasks)
     model = _model(asked.model, asked, sources, tasks)
     writer = model if asked.writer in (None, asked.model) else _model(asked.writer, for_writer(asked), sources, tasks)
     player = Player(asked.arm, model, writer)
@@ -59,19 +59,19 @@ def evaluate(
     earlier = asked.round_zero_from
     if earlier:
         _require_shareable(earlier, described, tasks)
-    purse = Purse(asked.model_jobs, asked.price, asked.max_cost, _spent(output, asked))
+    budget = Budget(asked.model_jobs, asked.price, asked.max_cost, _spent(output, asked))
 
-    def work(lab: Lab, task: Task, number: int) -> dict[str, Any]:
+    def work(grader: CachingGrader, task: Task, number: int) -> dict[str, Any]:
         shared = earlier and runs.attempt_folder(earlier, task.instance_id, number)
         journal = Journal(
-            runs.attempt_folder(output, task.instance_id, number), task.instance_id, number, purse, shared
+            runs.attempt_folder(output, task.instance_id, number), task.instance_id, number, budget, shared
         )
-        return attempt(lab, task, player, journal) | {"cost_usd": journal.cost}
+        return attempt(grader, task, player, journal) | {"cost_usd": journal.cost}
 
-    with place.lab(sources, tasks) as lab:
+    with run_context.grader(sources, tasks) as grader:
         return fill_run(
-            output, described, task_set, tasks, lab, place.progress, work,
-            beside=asked.model_jobs, on_stop=lambda: purse.halt("Stopped."),
+            output, described, task_set, tasks, grader, run_context.progress, work,
+            beside=asked.model_jobs, on_stop=lambda: budget.halt("Stopped."),
         )  # fmt: skip
 
 
@@ -84,13 +84,13 @@ class Estimate:
     most: Tokens
 
 
-def estimate(task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, place: Place) -> Estimate:
+def estimate(task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, run_context: RunContext) -> Estimate:
     """What an evaluation would send and receive, if each reply were as long as the real fix."""
     for spec in (asked.model, asked.writer):
         if isinstance(spec, str) and spec != "gold":
             split_spec(spec)
     arm = fitted(asked.arm, task_set.tasks, tasks)
-    sources = place.sources(task_set, tasks)
+    sources = run_context.sources(task_set, tasks)
     gold = Gold(sources, tasks, arm.form, arm.decides)
     first, longest, least, most = "", 0, [], []
     for task in tasks:
@@ -112,7 +112,7 @@ def _opening(sources: Sources, task: Task, arm: Arm) -> list[Message]:
     return deciding.opening(task, start, arm) if arm.decides else prompts.opening("fix.md", task, start, arm)
 
 
-def rescore(earlier: Path, set_location: str | None, output: Path, place: Place) -> list[FixbenchError]:
+def rescore(earlier: Path, set_location: str | None, output: Path, run_context: RunContext) -> list[FixbenchError]:
     """An earlier run's replies through today's parser, applier and grader. No model is called."""
     info = runs.read_info(earlier)
     if info.arm == "grade":
@@ -126,21 +126,21 @@ def rescore(earlier: Path, set_location: str | None, output: Path, place: Place)
     arm = make_arm(info.arm, settings.get("form"), settings.get("repairs", 0), settings.get("hints", "signatures"))
     arm = replace(arm, decides=bool(settings.get("decides")))
     silent = open_model("noop", ModelOptions())
-    purse = Purse(price=Price(*settings["price"]) if settings.get("price") else None)
+    budget = Budget(price=Price(*settings["price"]) if settings.get("price") else None)
 
-    def work(lab: Lab, task: Task, number: int) -> dict[str, Any]:
+    def work(grader: CachingGrader, task: Task, number: int) -> dict[str, Any]:
         new, old = (runs.attempt_folder(run, task.instance_id, number) for run in (output, earlier))
-        journal = Rescoring(new, task.instance_id, number, purse, old)
-        return attempt(lab, task, Player(arm, silent, silent), journal) | {"cost_usd": journal.cost}
+        journal = Rescoring(new, task.instance_id, number, budget, old)
+        return attempt(grader, task, Player(arm, silent, silent), journal) | {"cost_usd": journal.cost}
 
     kept = {"arm", "model", "attempts", "settings", "sent", "prompt_hash", "set_uses", "prereg"}
     described = info.model_dump(include=kept) | {"rescored_from": str(earlier.absolute())}
-    with place.lab(place.sources(task_set, tasks), tasks) as lab:
-        if (lab.workers.facts.sandbox, lab.workers.facts.limits) != (info.sandbox, info.limits):
+    with run_context.grader(run_context.sources(task_set, tasks), tasks) as grader:
+        if (grader.workers.facts.sandbox, grader.workers.facts.limits) != (info.sandbox, info.limits):
             described["warnings"] = [
                 "The sandbox or its limits differ from the earlier run's, which can flip a verdict."
             ]
-        return fill_run(output, described, task_set, tasks, lab, place.progress, work)
+        return fill_run(output, described, task_set, tasks, grader, run_context.progress, work)
 
 
 def _model(spec: str | Model | None, asked: Evaluation, sources: Sources, tasks: Sequence[Task]) -> Model:

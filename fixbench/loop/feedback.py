@@ -4,9 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 
 from fixbench.edits import display
-from fixbench.grading.bench import Bench
-from fixbench.grading.environments import Prepared
+from fixbench.environments.store import Prepared
 from fixbench.grading.patching import allowed
+from fixbench.grading.pool import SandboxPool
 from fixbench.grading.verdict import controlled
 from fixbench.grading.workspace import Workspace
 from fixbench.languages.base import Decisive, Diagnostic, Language, SuiteRun
@@ -29,49 +29,51 @@ _VARYING = re.compile(
 )
 
 
-class Heard(Record):
+class Feedback(Record):
     kind: FeedbackKind | None = None
     """None for silence."""
     text: str = ""
 
 
-def settle(bench: Bench, task: Task, patch: str, paths: Sequence[str], owner: str, listens: bool) -> tuple[str, Heard]:
+def check_patch(
+    pool: SandboxPool, task: Task, patch: str, paths: Sequence[str], owner: str, listens: bool
+) -> tuple[str, Feedback]:
     """Mend the imports of the edited `paths` and, in a loop, listen. Hidden tests never enter this sandbox."""
-    mirror = bench.mirror(task)
+    mirror = pool.mirror(task)
     start, patched = mirror.starting_tree(task), mirror.starting_tree(task, patch)
     tree, dropped = allowed(task, start, patched)
 
-    def trial(prepared: Prepared) -> tuple[str, Heard]:
-        # Tidying alone runs none of the model's code, so those boxes can be shared.
-        with bench.workspace(prepared, owner if listens else f"tidying {task.repo}") as workspace:
+    def trial(prepared: Prepared) -> tuple[str, Feedback]:
+        # Tidying alone runs none of the model's code, so those sandboxes can be shared.
+        with pool.workspace(prepared, owner if listens else f"tidying {task.repo}") as workspace:
             tidied = workspace.tidy(tree, [path for path in paths if path in tree and path not in dropped])
-            heard = _listen(workspace, task, edited(tree, tidied)) if listens else Heard()
-            return diff(start, edited(patched, tidied)) if tidied else patch, heard
+            feedback = _feedback(workspace, task, edited(tree, tidied)) if listens else Feedback()
+            return diff(start, edited(patched, tidied)) if tidied else patch, feedback
 
-    return controlled(bench, task, trial, lambda result: result[1].kind is not None)
+    return controlled(pool, task, trial, lambda result: result[1].kind is not None)
 
 
-def audible(task: Task, language: Language) -> Decisive:
+def unmuted(task: Task, language: Language) -> Decisive:
     """Muting goes by id. A muted test with no muted subtest stands for all of its subtests."""
     muted = {*task.muted_tests, *task.unstable_tests}
     whole = muted - {ancestor for test in muted for ancestor in ancestors(test, language)}
     return lambda test: test not in muted and whole.isdisjoint(ancestors(test, language))
 
 
-def _listen(workspace: Workspace, task: Task, tree: Tree) -> Heard:
-    is_audible = audible(task, workspace.language)
+def _feedback(workspace: Workspace, task: Task, tree: Tree) -> Feedback:
+    is_shown = unmuted(task, workspace.language)
     suite = workspace.build(tree, task.test_targets, task.muted_targets)
-    run = suite(workspace.timeout, is_audible)
+    run = suite(workspace.timeout, is_shown)
     if run.diagnostics:
-        return Heard(kind="compiler", text=f"It does not build:\n\n{errors(workspace, tree, run.diagnostics)}")
-    failed = set(filter(is_audible, run.with_status("fail")))
+        return Feedback(kind="compiler", text=f"It does not build:\n\n{errors(workspace, tree, run.diagnostics)}")
+    failed = set(filter(is_shown, run.with_status("fail")))
     if failed and not run.limit:
         # A rare flake that mining did not see must not send the model after a fault that it did not make.
-        passed = suite(workspace.timeout, is_audible).with_status("pass")
+        passed = suite(workspace.timeout, is_shown).with_status("pass")
         failed = {test for test in failed if passed.isdisjoint([test, *ancestors(test, workspace.language)])}
     if failed:
-        return Heard(kind="tests", text=f"Existing tests fail:\n\n{failures(workspace, run, failed)}")
-    return Heard()
+        return Feedback(kind="tests", text=f"Existing tests fail:\n\n{failures(workspace, run, failed)}")
+    return Feedback()
 
 
 def errors(workspace: Workspace, tree: Tree, diagnostics: Sequence[Diagnostic]) -> str:

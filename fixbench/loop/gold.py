@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fixbench.edits import Form, display, fenced, write_reply
-from fixbench.loop.models.base import Call, Message
 from fixbench.loop.review import gold_review
-from fixbench.miner.derive_no_change import reproduction
+from fixbench.miner.derived.no_change import reproduction
+from fixbench.models.base import Call, Message
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Reply
 from fixbench.tasks.sources import Sources

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from fixbench.errors import FixbenchError, InputError
 from fixbench.loop.deciding import Tried, conclude, place_for
-from fixbench.loop.lab import Lab
-from fixbench.loop.running import Place, choose, fill_run
+from fixbench.loop.grader import CachingGrader
+from fixbench.loop.run.filling import RunContext, choose, fill_run
 from fixbench.loop.written_test import try_test
 from fixbench.tasks.files import read_rows, read_text, validate, write_file
 from fixbench.tasks.hunks import missing_context
@@ -87,7 +87,7 @@ def _rows(path: Path) -> Iterator[tuple[str, Any]]:
             yield f"{path}, item {number}", row
 
 
-def grade_predictions(task_set: TaskSet, path: Path, output: Path, place: Place) -> list[FixbenchError]:
+def grade_predictions(task_set: TaskSet, path: Path, output: Path, run_context: RunContext) -> list[FixbenchError]:
     """A task with no prediction counts as `no_edit`, so that leaving out the hard ones cannot raise a score."""
     if path.resolve().parent == output.resolve() and path.match("predictions*.jsonl"):
         raise InputError(f"The run would overwrite {path}.", "Choose another -o.")
@@ -112,7 +112,7 @@ def grade_predictions(task_set: TaskSet, path: Path, output: Path, place: Place)
             "Rows with one id are attempts: give every task the same number.",
         )
     if absent := len(known) - len(patches):
-        place.progress.say(
+        run_context.progress.say(
             f"warning: no prediction for {counted(absent, 'task')} of {len(known)}; they count as no_edit"
         )
     models = Counter(prediction.model_name_or_path or path.stem for _, prediction in predictions)
@@ -128,22 +128,24 @@ def grade_predictions(task_set: TaskSet, path: Path, output: Path, place: Place)
         "settings": {"predictions": digest(graded)[:20]} | ({"decides": True} if decides else {}),
     }
 
-    def work(lab: Lab, task: Task, number: int) -> dict[str, Any]:
+    def work(grader: CachingGrader, task: Task, number: int) -> dict[str, Any]:
         own = patches.get(task.instance_id)
         prediction = own[number] if own else Prediction(instance_id=task.instance_id, model_patch="")
-        verdict = lab.grade(task, prediction.patch)
+        verdict = grader.grade(task, prediction.patch)
         write_file(attempt_folder(output, task.instance_id, number) / "round-0.test.log", verdict.log)
-        decided = _decided(lab, task, prediction, verdict) if decides else {}
+        decided = _decided(grader, task, prediction, verdict) if decides else {}
         return verdict.model_dump(exclude={"log"}) | {"patch": prediction.patch} | decided
 
-    with place.lab(place.sources(task_set, tasks)) as lab:
-        return fill_run(output, described, task_set, tasks, lab, place.progress, work, beside=1)
+    with run_context.grader(run_context.sources(task_set, tasks)) as grader:
+        return fill_run(output, described, task_set, tasks, grader, run_context.progress, work, beside=1)
 
 
-def _decided(lab: Lab, task: Task, prediction: Prediction, verdict: Verdict) -> dict[str, Any]:
+def _decided(grader: CachingGrader, task: Task, prediction: Prediction, verdict: Verdict) -> dict[str, Any]:
     """An agent's word that it ran a test earns nothing: the test is run here. A patch outweighs any decision."""
     tried = None
     if source := prediction.reproduction:
-        path = place_for(lab, task, prediction.reproduction_path)
-        tried = Tried(path, source, lab.call(task, try_test, "", path, source, None))
-    return conclude(lab, task, "patch" if prediction.patch.strip() else prediction.decision, tried, verdict, Tokens())
+        path = place_for(grader, task, prediction.reproduction_path)
+        tried = Tried(path, source, grader.call(task, try_test, "", path, source, None))
+    return conclude(
+        grader, task, "patch" if prediction.patch.strip() else prediction.decision, tried, verdict, Tokens()
+    )

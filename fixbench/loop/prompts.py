@@ -8,7 +8,7 @@ from fixbench import edits
 from fixbench.edits.prompt import in_fence
 from fixbench.languages import all_languages
 from fixbench.loop.arms import Arm
-from fixbench.loop.models.base import Message
+from fixbench.models.base import Message
 from fixbench.tasks.records import Task, digest
 from fixbench.tasks.tree import Tree
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from fixbench.edits import answer
 from fixbench.edits.prompt import in_fence
 from fixbench.loop import prompts
-from fixbench.loop.journal import Journal
-from fixbench.loop.models.base import Message, Model
+from fixbench.loop.run.journal import Journal
+from fixbench.models.base import Message, Model
 from fixbench.tasks.hunks import Hunk, changed_lines, read_hunks
 from fixbench.tasks.records import NO_RULE, Task
 from fixbench.tasks.results import Cause, Mark, Nearness, Reply, Review, Round, Severity

@@ -7,18 +7,18 @@ from functools import partial
 
 from fixbench.edits import blocks, display, fenced
 from fixbench.edits.prompt import in_fence
-from fixbench.grading.bench import Bench
-from fixbench.grading.environments import Prepared
+from fixbench.environments.store import Prepared
 from fixbench.grading.patching import allowed
+from fixbench.grading.pool import SandboxPool
 from fixbench.grading.verdict import controlled
 from fixbench.languages import by_name
 from fixbench.languages.base import Language, SuiteRun
 from fixbench.loop import prompts
 from fixbench.loop.arms import Arm
-from fixbench.loop.feedback import Heard, errors, failures
-from fixbench.loop.journal import Journal
-from fixbench.loop.lab import Lab
-from fixbench.loop.models.base import Model
+from fixbench.loop.feedback import Feedback, errors, failures
+from fixbench.loop.grader import CachingGrader
+from fixbench.loop.run.journal import Journal
+from fixbench.models.base import Model
 from fixbench.tasks.records import Record, Task
 from fixbench.tasks.results import Tokens, total
 from fixbench.tasks.tree import Tree, edited
@@ -48,20 +48,26 @@ class OwnTest:
     tokens: Tokens = Tokens()  # noqa: RUF009 (frozen)
 
 
-def try_test(bench: Bench, task: Task, patch: str, path: str, source: str, owner: str | None) -> Trial:
+def try_test(pool: SandboxPool, task: Task, patch: str, path: str, source: str, owner: str | None) -> Trial:
     """Run a model's test on the starting tree with `patch`, apart from the run of the base's tests."""
-    trial = partial(observe_test, bench, task, patch, path, source, owner)
-    return controlled(bench, task, trial, lambda result: bool(result.errors) or not result.ran)
+    trial = partial(observe_test, pool, task, patch, path, source, owner)
+    return controlled(pool, task, trial, lambda result: bool(result.errors) or not result.ran)
 
 
 def observe_test(
-    bench: Bench, task: Task, patch: str, path: str, source: str, owner: str | None, prepared: Prepared | None = None
+    pool: SandboxPool,
+    task: Task,
+    patch: str,
+    path: str,
+    source: str,
+    owner: str | None,
+    prepared: Prepared | None = None,
 ) -> Trial:
     """The same with no control, for what only the report reads."""
-    mirror, language = bench.mirror(task), by_name(task.language)
+    mirror, language = pool.mirror(task), by_name(task.language)
     start = mirror.starting_tree(task)
     tree = edited(allowed(task, start, mirror.starting_tree(task, patch))[0], {path: source.encode(errors="replace")})
-    with bench.workspace(prepared or bench.prepared(task), owner) as workspace:
+    with pool.workspace(prepared or pool.prepared(task), owner) as workspace:
         tree = edited(tree, workspace.tidy(tree, [path]))
         run = workspace.run(tree, [language.test_target(path)])
         # The base's test files that do not build would drown this test's verdict. The others may hold its helpers.
@@ -104,9 +110,9 @@ def own_test_path(task: Task, start: Tree) -> str:
     return by_name(task.language).new_test_path(neighbour(task, start))
 
 
-def write_test(lab: Lab, task: Task, arm: Arm, writer: Model, journal: Journal, owner: str) -> OwnTest:
+def write_test(grader: CachingGrader, task: Task, arm: Arm, writer: Model, journal: Journal, owner: str) -> OwnTest:
     """Ask for a test, once more if it does not build, and keep it if it is red on the starting tree."""
-    start = lab.tree(task)
+    start = grader.tree(task)
     beside, path = neighbour(task, start), own_test_path(task, start)
     example = ""
     if by_name(task.language).is_test_code(beside):
@@ -120,7 +126,7 @@ def write_test(lab: Lab, task: Task, arm: Arm, writer: Model, journal: Journal, 
         if not found:
             return OwnTest(path, reason="no_test", tokens=total(used))
         source = max(found, key=lambda block: (block.path == path, len(block.text))).text
-        trial = journal.keep(f"{step}.trial", Trial, lambda s=source: lab.call(task, try_test, "", path, s, owner))  # type: ignore[misc]
+        trial = journal.keep(f"{step}.trial", Trial, lambda s=source: grader.call(task, try_test, "", path, s, owner))  # type: ignore[misc]
         if not trial.errors:
             reason = "" if trial.failures else "not_red" if trial.ran else "no_test"
             return OwnTest(path, source, reason, total(used))
@@ -130,10 +136,10 @@ def write_test(lab: Lab, task: Task, arm: Arm, writer: Model, journal: Journal, 
     return OwnTest(path, reason="does_not_build", tokens=total(used))
 
 
-def hear_test(lab: Lab, task: Task, patch: str, test: OwnTest, owner: str | None) -> Heard:
-    trial = lab.call(task, try_test, patch, test.path, test.source, owner)
+def written_test_feedback(grader: CachingGrader, task: Task, patch: str, test: OwnTest, owner: str | None) -> Feedback:
+    trial = grader.call(task, try_test, patch, test.path, test.source, owner)
     if not (trial.failures or (trial.errors and not is_muted(task, test.path))):
-        return Heard()
+        return Feedback()
     source = in_fence(task.language, shortened(test.source, _SHOWN_CHARS)).rstrip()
     text = f"A new test for this report fails:\n\n{source}\n\n{trial.failures or trial.errors}"
-    return Heard(kind="written_test", text=text)
+    return Feedback(kind="written_test", text=text)

@@ -45,7 +45,7 @@ def classify(
         and test not in unfair
         and not stands_in.intersection(ancestors(test, language))
         and not _may_be_renamed(test, language)
-        and all(run.tests[test].witnessed for run in greens)
+        and all(run.tests[test].canary_failed for run in greens)
     }
     unbuilt = _needing_the_fix(change, language, greens[0].tests, broken) & green.keys()
     unbuilt -= reds[0].with_status("pass")  # A file can fail to load in part.

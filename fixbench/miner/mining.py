@@ -8,8 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, InternalError, SetupError
-from fixbench.grading.bench import BenchOptions
-from fixbench.grading.workers import Needs, Workers, concurrently, open_workers
+from fixbench.grading.pool import PoolOptions
 from fixbench.languages.base import Scope
 from fixbench.miner.describe import Describer
 from fixbench.miner.history import MAX_SOURCE_FILES, MAX_SOURCE_LINES, Candidate, Filters, Scan, last_release, scan
@@ -24,6 +23,7 @@ from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.records import Funnel, Manifest, Rejection, Task
 from fixbench.tasks.sets import MANIFEST
 from fixbench.text import counted, last_words
+from fixbench.workers.local import Needs, Workers, concurrently, open_workers
 
 # Raise it when a release may accept commits that earlier ones rejected, so that their rejections are tried again.
 _RULES = 2
@@ -114,22 +114,22 @@ def _read_history(origin: Origin, mirror: Mirror, filters: Filters, settings: Se
 
 
 def mine(
-    repos: Iterable[tuple[str, str]], output: Path, options: MineOptions, bench: BenchOptions, progress: Progress
+    repos: Iterable[tuple[str, str]], output: Path, options: MineOptions, pool: PoolOptions, progress: Progress
 ) -> Mined:
     """One bad repository does not stop the others. Nothing is started or written until one has candidates."""
     mined = Mined()
     mined_from = read_record(Manifest, output / MANIFEST).repo_paths if (output / MANIFEST).is_file() else {}
     with ExitStack() as stack:
         miner = None
-        for history in histories(repos, options, bench.settings, progress, mined_from):
+        for history in histories(repos, options, pool.settings, progress, mined_from):
             if isinstance(history, FixbenchError):
                 mined.faults.append(history)
                 continue
             if miner is None:
-                workers = stack.enter_context(open_workers(bench, progress))
+                workers = stack.enter_context(open_workers(pool, progress))
                 stack.enter_context(claim(output))
                 ledger = Ledger(output, {"repeats": options.repeats, "scope": options.scope})
-                miner = _Miner(workers, ledger, options, bench.settings, progress)
+                miner = _Miner(workers, ledger, options, pool.settings, progress)
             if not options.name and (fault := _clash(ledger, history)):
                 mined.faults.append(fault)
                 continue

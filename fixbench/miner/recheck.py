@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fixbench.errors import Rejected
-from fixbench.grading.bench import Bench
+from fixbench.grading.pool import SandboxPool
 from fixbench.grading.workspace import Workspace
 from fixbench.languages.base import BUILD, Change
 from fixbench.miner.importers import IMPORTER_SECONDS, within_time
@@ -16,15 +16,15 @@ from fixbench.tasks.tree import Tree, changed_paths
 _QUICK_SECONDS = IMPORTER_SECONDS / 4
 
 
-def problems(bench: Bench, task: Task) -> list[str]:
-    mirror = bench.mirror(task)
+def problems(pool: SandboxPool, task: Task) -> list[str]:
+    mirror = pool.mirror(task)
     start, red = mirror.starting_tree(task), mirror.starting_tree(task, task.test_patch)
     green = mirror.starting_tree(task, task.test_patch, task.patch)
     change = Change(
         task.repo, task.repo_url, task.created_at, start, green, task.source_files, changed_paths(start, red)
     )
-    # No model's code runs here, so one repository's tasks may share a box and its build cache.
-    with bench.workspace(bench.prepared(task), owner=f"checking {task.repo}") as workspace:
+    # No model's code runs here, so one repository's tasks may share a sandbox and its build cache.
+    with pool.workspace(pool.prepared(task), owner=f"checking {task.repo}") as workspace:
         return list(_problems(workspace, task, change, red))
 
 

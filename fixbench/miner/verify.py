@@ -4,9 +4,9 @@ import os
 import posixpath
 from dataclasses import dataclass
 
+from fixbench.environments.store import Prepared
 from fixbench.errors import FetchError, Rejected
-from fixbench.grading.bench import Bench
-from fixbench.grading.environments import Prepared
+from fixbench.grading.pool import SandboxPool
 from fixbench.grading.workspace import Workspace
 from fixbench.languages import by_name
 from fixbench.languages.base import BUILD, Change, Plan, Scope, Suite, SuiteRun
@@ -53,7 +53,7 @@ class _Doubtful(Rejected):
     """A rejection that a faulty environment would give too."""
 
 
-def verify(bench: Bench, job: Job) -> Task | Rejection:
+def verify(pool: SandboxPool, job: Job) -> Task | Rejection:
     """A task, still without what only the history can tell: its statement, and the flags that depend on it."""
     commit = job.candidate.commit
     try:
@@ -61,7 +61,7 @@ def verify(bench: Bench, job: Job) -> Task | Rejection:
             raise Rejected("no_parent", "It is a root commit, or the oldest of a shallow clone.")
         if not job.candidate.language:
             raise Rejected("not_a_candidate", "It does not change both source and tests in a supported language.")
-        return _verify(bench, job)
+        return _verify(pool, job)
     except Rejected as error:
         reason, detail = error.reason, str(error)
     except TreeError as error:
@@ -69,10 +69,10 @@ def verify(bench: Bench, job: Job) -> Task | Rejection:
     return Rejection(repo=job.repo, commit=commit.id, reason=reason, detail=shortened(detail, 3000))
 
 
-def _verify(bench: Bench, job: Job) -> Task:
+def _verify(pool: SandboxPool, job: Job) -> Task:
     candidate, commit = job.candidate, job.candidate.commit
-    language, settings = by_name(candidate.language), bench.options.settings.repo(job.repo)
-    mirror = bench.sources.mirror(job.repo)
+    language, settings = by_name(candidate.language), pool.options.settings.repo(job.repo)
+    mirror = pool.sources.mirror(job.repo)
     parts = split(mirror.tree(candidate.base_tree), mirror.tree(candidate.fix_tree), language, settings.test_paths)
     patch, test_patch, setup_patch = map(parts.patch, (parts.fix, parts.tests, parts.setup))
     if len(patch) + len(test_patch) + len(setup_patch) > MAX_ROW_CHARS // 4:
@@ -83,19 +83,19 @@ def _verify(bench: Bench, job: Job) -> Task:
     draft = plan.environment.model_copy(
         update=settings.model_dump(include={"system_packages", "setup", "tags", "variables"})
     )
-    prepared = bench.environments.ensure(draft, job.repo, commit.date, lambda: change.start)
+    prepared = pool.environments.ensure(draft, job.repo, commit.date, lambda: change.start)
 
     def prove_in(where: Prepared) -> _Proof:
-        # No model's code runs here, so one repository's candidates may share a box and its build cache.
-        with bench.workspace(where, owner=f"mining {job.repo}") as workspace:
+        # No model's code runs here, so one repository's candidates may share a sandbox and its build cache.
+        with pool.workspace(where, owner=f"mining {job.repo}") as workspace:
             return _prove(workspace, parts, change, plan, job.repeats)
 
     try:
         proof = prove_in(prepared)
     except _Doubtful:
-        copy = bench.environments.rebuilt(prepared, commit.date, lambda: change.start)
+        copy = pool.environments.rebuilt(prepared, commit.date, lambda: change.start)
         proof = prove_in(copy)
-        bench.environments.adopt(prepared, copy)
+        pool.environments.adopt(prepared, copy)
     muted_tests, muted_targets = proof.muted
     new_symbols = language.new_symbols(change, proof.red)
     green = proof.greens[0]
@@ -244,7 +244,7 @@ def _no_difference(workspace: Workspace, change: Change, green: SuiteRun) -> Rej
         return _Doubtful("not_green", f"{', '.join(failing[:5])} also fail with the fix.\n{output}")
     if not green.with_status("pass"):
         return _Doubtful("not_green", f"No test passes with the fix.\n{last_words(workspace.relative(green.log))}")
-    if doubted := [test for test in green.tests.values() if test.status == "pass" and not test.witnessed]:
+    if doubted := [test for test in green.tests.values() if test.status == "pass" and not test.canary_failed]:
         why = doubted[0].output or "A test that must fail did not fail."
         return _Doubtful("not_green", f"With the fix, {len(doubted)} passing tests cannot be believed. {why}")
     return _Doubtful("not_red", "No test that fails without the fix passes with it.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fixbench.errors import InputError, without_credentials
-from fixbench.loop.models.request import recordable, secrets_in
+from fixbench.models.request import recordable, secrets_in
 from fixbench.settings import cache_folder
 from fixbench.tasks.records import Manifest, Rejection, Task
 from fixbench.tasks.sets import TaskSet

@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from fixbench.errors import SetupError
-from fixbench.sandbox.base import ENV, WORK, Layer, for_preparing, scratch_mb
-from fixbench.sandbox.box import Box, Limit, agent_command
-from fixbench.sandbox.folders import FolderSandbox, spawn
+from fixbench.sandbox.backend import ENV, WORK, Snapshot, for_preparing, scratch_mb
+from fixbench.sandbox.folders import FolderBackend, spawn
+from fixbench.sandbox.sandbox import Limit, Sandbox, supervisor_command
 from fixbench.settings import Limits, Settings
 from fixbench.tasks.files import write_file
 from fixbench.text import last_words
@@ -35,7 +35,7 @@ _OWN_FILES = {
 }
 
 
-class BubblewrapSandbox(FolderSandbox):
+class BubblewrapBackend(FolderBackend):
     name = "bubblewrap"
 
     def __init__(self, cache: Path, settings: Settings) -> None:
@@ -58,32 +58,32 @@ class BubblewrapSandbox(FolderSandbox):
     def enforced(self) -> dict[str, float | None]:
         return self._limits.model_dump() | ({} if self._sizes_tmpfs else {"disk_mb": None})
 
-    def _open(self, layer: Layer, *, preparing: bool) -> Box:
+    def _open(self, snapshot: Snapshot, *, preparing: bool) -> Sandbox:
         limits = for_preparing(self._limits) if preparing else self._limits
         command = [*self._command, "--as-pid-1", "--hostname", "localhost", *(["--share-net"] if preparing else [])]
-        command += [*self._mounts(layer, limits, preparing=preparing), "--chdir", "/"]
-        agent = [*_process_bound(limits), *agent_command(WORK, "/tmp", *[ENV] * preparing)]
+        command += [*self._mounts(snapshot, limits, preparing=preparing), "--chdir", "/"]
+        supervisor = [*_process_bound(limits), *supervisor_command(WORK, "/tmp", *[ENV] * preparing)]
         root: Path | None = None
         info, info_writer = os.pipe()
         with os.fdopen(info, "rb") as reader:
             try:
-                command += ["--info-fd", str(info_writer), *agent]
-                path = f"{layer.toolchain}/bin:/usr/bin:/bin"
+                command += ["--info-fd", str(info_writer), *supervisor]
+                path = f"{snapshot.toolchain}/bin:/usr/bin:/bin"
                 channel = spawn(command, path, [info_writer], lambda: _over_limit(root, limits) if root else None)
             finally:
                 os.close(info_writer)
             told = reader.read()
-        box = Box(channel, env=ENV, work=WORK, tmp="/tmp", output_mb=limits.output_mb, bounded=not preparing)
-        # Until the agent answers, its root is still the machine's. If bubblewrap failed, this says why.
+        sandbox = Sandbox(channel, env=ENV, work=WORK, tmp="/tmp", output_mb=limits.output_mb, bounded=not preparing)
+        # Until the supervisor answers, its root is still the machine's. If bubblewrap failed, this says why.
         try:
-            box.must(["true"])
+            sandbox.must(["true"])
         except BaseException:
-            box.close()
+            sandbox.close()
             raise
         root = Path(f"/proc/{json.loads(told)['child-pid']}/root")
-        return box
+        return sandbox
 
-    def _mounts(self, layer: Layer, limits: Limits, *, preparing: bool) -> list[str]:
+    def _mounts(self, snapshot: Snapshot, limits: Limits, *, preparing: bool) -> list[str]:
         mounts = ["--proc", "/proc", "--dev", "/dev"]
         for scratch, size in scratch_mb(limits).items():
             mounts += [*(["--size", str(size * 2**20)] if self._sizes_tmpfs else []), "--tmpfs", scratch]
@@ -93,17 +93,17 @@ class BubblewrapSandbox(FolderSandbox):
             else:
                 mounts += ["--ro-bind-try", str(path), str(path)]
         for name, text in _OWN_FILES.items():
-            if not (self._layers / name).exists():
-                write_file(self._layers / name, text)
-            mounts += ["--ro-bind", str(self._layers / name), f"/etc/{name}"]
+            if not (self._snapshots / name).exists():
+                write_file(self._snapshots / name, text)
+            mounts += ["--ro-bind", str(self._snapshots / name), f"/etc/{name}"]
         if preparing:
             for name in ("/etc/resolv.conf", "/etc/hosts"):
                 mounts += ["--ro-bind-try", name, name]
-        if layer.toolchain not in ("/", "/usr"):
-            _require_apart_from_home(Path(layer.toolchain))
-            mounts += ["--ro-bind", layer.toolchain, layer.toolchain]
-        if layer.id:
-            mounts += ["--bind" if preparing else "--ro-bind", str(self._layers / layer.id), ENV]
+        if snapshot.toolchain not in ("/", "/usr"):
+            _require_apart_from_home(Path(snapshot.toolchain))
+            mounts += ["--ro-bind", snapshot.toolchain, snapshot.toolchain]
+        if snapshot.id:
+            mounts += ["--bind" if preparing else "--ro-bind", str(self._snapshots / snapshot.id), ENV]
         return [*mounts, "--remount-ro", "/dev", "--remount-ro", "/"]
 
 

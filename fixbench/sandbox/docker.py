@@ -13,9 +13,9 @@ from typing import Any
 from docker.errors import DockerException, ImageNotFound, NotFound
 
 from fixbench.errors import InfrastructureError, SetupError
-from fixbench.sandbox.base import ENV, WORK, Layer, Toolchain, for_preparing, for_running, scratch_mb
-from fixbench.sandbox.box import Box, Channel, agent_command
+from fixbench.sandbox.backend import ENV, WORK, Snapshot, Toolchain, for_preparing, for_running, scratch_mb
 from fixbench.sandbox.docker_client import Client, engine_address, frames, unusable
+from fixbench.sandbox.sandbox import Channel, Sandbox, supervisor_command
 from fixbench.settings import Limits, Settings
 from fixbench.tasks.records import digest
 from fixbench.text import last_words
@@ -58,10 +58,10 @@ def _engine() -> Iterator[None]:
         ) from error
 
 
-class DockerSandbox:
+class DockerBackend:
     name = "docker"
     installs_packages = True
-    protects_layers = True
+    protects_snapshots = True
 
     def __init__(self, cache: Path, settings: Settings, jobs: int) -> None:
         address: dict[str, Any] = {}
@@ -91,16 +91,16 @@ class DockerSandbox:
         """On Docker Desktop and the like, that of the engine's virtual machine."""
         return int(self._info.get("MemTotal") or 0) // 2**20
 
-    def layer_at_hand(self) -> Layer | None:
+    def layer_at_hand(self) -> Snapshot | None:
         with _engine():
             tags = [tag for image in self._api.images() for tag in image.get("RepoTags") or []]
-        return next((Layer(tag) for tag in tags if _USUAL_IMAGE.search(tag)), None)
+        return next((Snapshot(tag) for tag in tags if _USUAL_IMAGE.search(tag)), None)
 
-    def base(self, toolchain: Toolchain) -> Layer:
+    def base(self, toolchain: Toolchain) -> Snapshot:
         text = files("fixbench").joinpath("dockerfiles", toolchain.dockerfile).read_text()
         with _engine():
             tag = f"fixbench-base:{digest([self._pulled(toolchain.image), text, self._owner])[:20]}"
-            if not self.exists(Layer(tag)):
+            if not self.exists(Snapshot(tag)):
                 steps = self._api.build(
                     fileobj=io.BytesIO(text.encode()),
                     buildargs={"IMAGE": toolchain.image},
@@ -113,12 +113,12 @@ class DockerSandbox:
                     use_config_proxy=False,
                 )
                 said = [step.get("stream") or step.get("error", "") for step in steps]
-                if not self.exists(Layer(tag)):
+                if not self.exists(Snapshot(tag)):
                     raise SetupError(
                         f"The image {toolchain.image} cannot serve as a base:\n{last_words(''.join(said), 4)}",
                         "Name an image with the toolchain on PATH, bash and GNU coreutils.",
                     )
-        return Layer(tag)
+        return Snapshot(tag)
 
     def _pulled(self, image: str) -> str:
         with suppress(ImageNotFound):
@@ -137,23 +137,25 @@ class DockerSandbox:
             ) from error
 
     @contextmanager
-    def prepare(self, parent: Layer) -> Iterator[tuple[Box, Layer]]:
-        container, box = self._open(parent, preparing=True)
+    def prepare(self, parent: Snapshot) -> Iterator[tuple[Sandbox, Snapshot]]:
+        container, sandbox = self._open(parent, preparing=True)
         tag = secrets.token_hex(10)
         try:
-            yield box, Layer(f"fixbench-env:{tag}")
+            yield sandbox, Snapshot(f"fixbench-env:{tag}")
             # A run is nobody's, and reads what root made here.
-            box.script('find "$1" ! -type l \\( ! -perm -004 -o -type d ! -perm -005 \\) -exec chmod a+rX {} +', ENV)
+            sandbox.script(
+                'find "$1" ! -type l \\( ! -perm -004 -o -type d ! -perm -005 \\) -exec chmod a+rX {} +', ENV
+            )
             with _engine():
                 self._api.commit(container, repository="fixbench-env", tag=tag, pause=False)
         finally:
-            box.close()
+            sandbox.close()
 
-    def start(self, layer: Layer) -> Box:
-        return self._open(layer, preparing=False)[1]
+    def start(self, snapshot: Snapshot) -> Sandbox:
+        return self._open(snapshot, preparing=False)[1]
 
-    def _open(self, layer: Layer, *, preparing: bool) -> tuple[str, Box]:
-        """The agent ends when its input closes, and the engine then removes the container: a crash leaves none."""
+    def _open(self, snapshot: Snapshot, *, preparing: bool) -> tuple[str, Sandbox]:
+        """The supervisor ends when its input closes, and the engine then removes the container: a crash leaves none."""
         limits, user = (for_preparing(self._limits), "0") if preparing else (self._limits, _NOBODY)
         host = _bounds(limits, user, podman=self._podman)
         host |= {"auto_remove": True, "security_opt": ["no-new-privileges"], "log_config": {"type": "none"}}
@@ -163,9 +165,9 @@ class DockerSandbox:
             host |= {"network_mode": "none", "read_only": True}
         with _engine():
             container = self._api.create_container(
-                layer.id,
+                snapshot.id,
                 entrypoint=[],
-                command=agent_command(WORK, "/tmp", *[ENV] * preparing),
+                command=supervisor_command(WORK, "/tmp", *[ENV] * preparing),
                 name=f"fixbench-{secrets.token_hex(8)}",
                 hostname=None if host["network_mode"] == "host" else "localhost",
                 user=f"{user}:{user}",
@@ -193,7 +195,7 @@ class DockerSandbox:
                 stream._response.close()
 
         channel = Channel(raw.sendall, frames(raw), close)
-        return container, Box(
+        return container, Sandbox(
             channel, env=ENV, work=WORK, tmp="/tmp", output_mb=limits.output_mb, bounded=not preparing
         )
 
@@ -201,18 +203,18 @@ class DockerSandbox:
         with suppress(DockerException, OSError):
             self._api.remove_container(container, force=True, v=True)
 
-    def exists(self, layer: Layer) -> bool:
+    def exists(self, snapshot: Snapshot) -> bool:
         with _engine(), suppress(NotFound):
-            return bool(self._api.inspect_image(layer.id))
+            return bool(self._api.inspect_image(snapshot.id))
         return False
 
-    def remove(self, layer: Layer) -> None:
+    def remove(self, snapshot: Snapshot) -> None:
         with suppress(DockerException, OSError):
-            self._api.remove_image(layer.id)
+            self._api.remove_image(snapshot.id)
 
-    def size(self, layer: Layer) -> int:
+    def size(self, snapshot: Snapshot) -> int:
         with _engine():
-            return int(self._api.history(layer.id)[0]["Size"])
+            return int(self._api.history(snapshot.id)[0]["Size"])
 
     def clean(self) -> None:
         ours = {"label": f"{LABEL}={self._owner}"}

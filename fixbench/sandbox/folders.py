@@ -1,4 +1,4 @@
-"""What bubblewrap and host share: layers that are folders, and an agent that is a child process."""
+"""What bubblewrap and host share: snapshots that are folders, and an supervisor that is a child process."""
 
 import errno
 import filecmp
@@ -16,70 +16,70 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fixbench.errors import FetchError
-from fixbench.sandbox.base import Layer, Toolchain, for_running
-from fixbench.sandbox.box import Box, Channel, Limit
+from fixbench.sandbox.backend import Snapshot, Toolchain, for_running
 from fixbench.sandbox.memory import machine_memory
+from fixbench.sandbox.sandbox import Channel, Limit, Sandbox
 from fixbench.settings import Settings
 
 
-class FolderSandbox(ABC):
+class FolderBackend(ABC):
     name: str
     installs_packages = False
-    protects_layers = True
+    protects_snapshots = True
 
     def __init__(self, cache: Path, settings: Settings) -> None:
-        self._layers = cache / "layers" / self.name
+        self._snapshots = cache / "layers" / self.name
         self._limits = for_running(settings.limits)
 
     @abstractmethod
-    def _open(self, layer: Layer, *, preparing: bool) -> Box: ...
+    def _open(self, snapshot: Snapshot, *, preparing: bool) -> Sandbox: ...
 
     def memory_mb(self) -> int:
         return machine_memory() // 2**20
 
-    def layer_at_hand(self) -> Layer | None:
-        return Layer("", "/usr")
+    def layer_at_hand(self) -> Snapshot | None:
+        return Snapshot("", "/usr")
 
-    def base(self, toolchain: Toolchain) -> Layer:
+    def base(self, toolchain: Toolchain) -> Snapshot:
         folder = toolchain.locate().resolve()
-        return Layer("", str(folder), _stamp(folder))
+        return Snapshot("", str(folder), _stamp(folder))
 
     @contextmanager
-    def prepare(self, parent: Layer) -> Iterator[tuple[Box, Layer]]:
-        layer = Layer(secrets.token_hex(10), parent.toolchain, parent.stamp)
-        folder = self._layers / layer.id
+    def prepare(self, parent: Snapshot) -> Iterator[tuple[Sandbox, Snapshot]]:
+        snapshot = Snapshot(secrets.token_hex(10), parent.toolchain, parent.stamp)
+        folder = self._snapshots / snapshot.id
         try:
             # Closed to other users: what a stranger's commands write here belongs to this one.
-            self._layers.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._snapshots.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.mkdir()
             if parent.id:
-                _copy(self._layers / parent.id, folder)
-            box = self._open(layer, preparing=True)
+                _copy(self._snapshots / parent.id, folder)
+            sandbox = self._open(snapshot, preparing=True)
             try:
-                yield box, layer
+                yield sandbox, snapshot
             finally:
-                box.close()
+                sandbox.close()
             if parent.id:
-                _link_unchanged(self._layers / parent.id, folder)
+                _link_unchanged(self._snapshots / parent.id, folder)
         except BaseException:
             remove_folder(folder)
             raise
 
-    def start(self, layer: Layer) -> Box:
-        return self._open(layer, preparing=False)
+    def start(self, snapshot: Snapshot) -> Sandbox:
+        return self._open(snapshot, preparing=False)
 
-    def exists(self, layer: Layer) -> bool:
-        return (self._layers / layer.id).is_dir() and _stamp(Path(layer.toolchain)) == layer.stamp
+    def exists(self, snapshot: Snapshot) -> bool:
+        return (self._snapshots / snapshot.id).is_dir() and _stamp(Path(snapshot.toolchain)) == snapshot.stamp
 
-    def remove(self, layer: Layer) -> None:
-        remove_folder(self._layers / layer.id)
+    def remove(self, snapshot: Snapshot) -> None:
+        remove_folder(self._snapshots / snapshot.id)
 
-    def size(self, layer: Layer) -> int:
-        """A file that several layers share is split among them."""
-        return folder_size(self._layers / layer.id)
+    def size(self, snapshot: Snapshot) -> int:
+        """A file that several snapshots share is split among them."""
+        return folder_size(self._snapshots / snapshot.id)
 
     def clean(self) -> None:
-        remove_folder(self._layers)
+        remove_folder(self._snapshots)
 
 
 def _stamp(toolchain: Path) -> int:
@@ -143,8 +143,8 @@ def remove_folder(folder: Path) -> None:
 def spawn(
     command: Sequence[str], path: str, pass_fds: Sequence[int] = (), watch: Callable[[], Limit | None] = lambda: None
 ) -> Channel:
-    """Start an agent with no variable but PATH, in a session that the terminal's Ctrl-C does not reach."""
-    # A socket, since a command could open a pipe again through /proc, and so keep the agent from seeing its end.
+    """Start an supervisor with no variable but PATH, in a session that the terminal's Ctrl-C does not reach."""
+    # A socket, since a command could open a pipe again through /proc, and so keep the supervisor from seeing its end.
     ours, theirs = socket.socketpair()
     with theirs:
         process = subprocess.Popen(
@@ -179,7 +179,7 @@ def spawn(
 
 
 def _oom_kills() -> int:
-    """How many processes of our own cgroup the kernel has killed for want of memory. The boxes' are among them."""
+    """How many processes of our own cgroup the kernel has killed for want of memory. The sandboxes' are among them."""
     with suppress(OSError):
         groups = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
         name = (

@@ -1,11 +1,11 @@
-"""A box that runs nothing, and writes down what it is asked to run, for a machine that has no fixbench."""
+"""A sandbox that runs nothing, and writes down what it is asked to run, for a machine that has no fixbench."""
 
 import gzip
 import shlex
 from collections.abc import Mapping, Sequence
 
-from fixbench.sandbox.base import ENV, WORK
-from fixbench.sandbox.box import Box, Completed
+from fixbench.sandbox.backend import ENV, WORK
+from fixbench.sandbox.sandbox import Completed, Sandbox
 from fixbench.tasks.tree import File
 
 STEPS = "/fixbench/steps"
@@ -21,7 +21,7 @@ def packed(data: bytes) -> bytes:
     return gzip.compress(data, compresslevel=6, mtime=0)
 
 
-class Script(Box):
+class Script(Sandbox):
     """Every command seems to succeed, with no output. The script stops at the first that fails."""
 
     def __init__(self, name: str, workdir: str = "") -> None:

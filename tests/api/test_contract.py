@@ -23,7 +23,7 @@ PROMISED = {
 def test_no_promised_name_is_withdrawn():
     assert set(fixbench.__all__) >= PROMISED
     assert all(getattr(fixbench, name).__name__ == name for name in set(fixbench.__all__) - {"__version__"})
-    assert not hasattr(fixbench, "Bench")
+    assert not hasattr(fixbench, "SandboxPool")
 
 
 def test_importing_the_package_loads_no_library():

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import fixbench
-from fixbench.grading.bench import Bench
-from fixbench.grading.workers import LocalWorkers
-from fixbench.loop.lab import Lab
+from fixbench.grading.pool import SandboxPool
+from fixbench.loop.grader import CachingGrader
 from fixbench.tasks.sources import Sources
+from fixbench.workers.local import LocalWorkers
 from tests.support.sets import make_local_set, make_set, make_task
 
 # It uses a package that it does not import.
@@ -60,7 +60,7 @@ def test_an_unusable_reply_gives_an_empty_patch(grader, tasks):
 
 def test_a_task_changed_in_place_is_graded_anew(grader, tasks, monkeypatch):
     monkeypatch.setattr(
-        Lab, "call", lambda _, task, *__: fixbench.Verdict(status="resolved", log=task.PASS_TO_PASS[-1])
+        CachingGrader, "call", lambda _, task, *__: fixbench.Verdict(status="resolved", log=task.PASS_TO_PASS[-1])
     )
     task = tasks[-1].model_copy(deep=True)
     for name in ("first", "second"):
@@ -73,7 +73,7 @@ def test_a_fault_raises_and_is_not_remembered(grader, tasks, monkeypatch):
         raise fixbench.InfrastructureError("The engine went away.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Bench, "prepared", broken)
+        patch.setattr(SandboxPool, "prepared", broken)
         patch.setattr(LocalWorkers, "_pause", lambda *_: None)
         with pytest.raises(fixbench.InfrastructureError, match="went away"):
             grader.grade(tasks[-1], tasks[-1].patch)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fixbench.errors import InputError
-from fixbench.miner.rules import read_rules_folder
+from fixbench.miner.derived.rules import read_rules_folder
 from fixbench.tasks.sets import open_set
 
 EXAMPLE = Path(__file__).parents[2] / "examples/rules"

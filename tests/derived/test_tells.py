@@ -1,6 +1,6 @@
 import pytest
 
-from fixbench.miner.tells import has_tell, without_changed_comments
+from fixbench.miner.derived.tells import has_tell, without_changed_comments
 from fixbench.tasks.hunks import read_hunks
 
 

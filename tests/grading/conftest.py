@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from fixbench.grading.bench import Bench, BenchOptions
+from fixbench.grading.pool import PoolOptions, SandboxPool
 from tests.support.adder import mined_adder
 
 
@@ -12,6 +12,6 @@ def adder(sandbox, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def bench(sandbox):
-    with closing(Bench(BenchOptions(sandbox))) as opened:
+def pool(sandbox):
+    with closing(SandboxPool(PoolOptions(sandbox))) as opened:
         yield opened

@@ -13,17 +13,17 @@ import pytest
 
 from fixbench import evaluate, mine
 from fixbench.errors import FetchError, InfrastructureError, Rejected, SetupError
-from fixbench.grading import cluster as cluster_module
-from fixbench.grading.bench import BenchOptions
-from fixbench.grading.cluster import ClusterWorkers
-from fixbench.grading.roster import Member, Roster
-from fixbench.grading.workers import Needs
+from fixbench.grading.pool import PoolOptions
 from fixbench.progress import Progress
 from fixbench.settings import Settings, cache_folder
 from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.sets import open_set
+from fixbench.workers import dask as cluster_module
+from fixbench.workers.dask import ClusterWorkers
+from fixbench.workers.local import Needs
+from fixbench.workers.roster import Member, Roster
 from tests.support import fixbench, need, records
-from tests.support.cluster import Cluster, fail_on, sleep_in_a_box, whoami
+from tests.support.cluster import Cluster, fail_on, sleep_in_a_sandbox, whoami
 from tests.support.history import History
 from tests.support.processes import FIXBENCH, processes_with, running, wait_for
 from tests.support.sets import make_task
@@ -54,7 +54,7 @@ def configured(env):
 def connect(cluster):
     def opened(to=cluster, said=None, **options):
         with configured(to.env):
-            options = BenchOptions("bubblewrap", 0, **options)
+            options = PoolOptions("bubblewrap", 0, **options)
             return closing(ClusterWorkers(to.address, options, Progress() if said is None else said))
 
     return opened
@@ -130,20 +130,20 @@ def test_a_workers_fault_is_tried_elsewhere_and_a_jobs_own_error_comes_home(conn
 
 _DRIVER = """
 import sys
-from fixbench.grading import cluster
-from fixbench.grading.bench import BenchOptions
-from fixbench.grading.workers import Needs
+from fixbench.workers import dask as cluster
+from fixbench.grading.pool import PoolOptions
+from fixbench.workers.local import Needs
 from fixbench.progress import Progress
 from fixbench.tasks.sets import open_set
-from tests.support.cluster import sleep_in_a_box
+from tests.support.cluster import sleep_in_a_sandbox
 address, folder, seconds = sys.argv[1].split("|")
 cluster.LEASE_SECONDS = 3
 task = open_set(folder).tasks[0]
-cluster.ClusterWorkers(address, BenchOptions("bubblewrap"), Progress()).call(Needs.of(task), sleep_in_a_box, task, seconds)
+cluster.ClusterWorkers(address, PoolOptions("bubblewrap"), Progress()).call(Needs.of(task), sleep_in_a_sandbox, task, seconds)
 """
 
 
-def test_a_dead_drivers_boxes_end(cluster, go_set, tmp_path, request):
+def test_a_dead_drivers_sandboxes_end(cluster, go_set, tmp_path, request):
     seconds = f"600.{secrets.randbelow(10**12)}"
     command = [sys.executable, "-c", _DRIVER, f"{cluster.address}|{go_set}|{seconds}"]
     with running(command, tmp_path / "log", cluster.env | {"PYTHONPATH": request.config.rootpath}) as driver:
@@ -152,10 +152,10 @@ def test_a_dead_drivers_boxes_end(cluster, go_set, tmp_path, request):
     wait_for(lambda: not processes_with(seconds), "its end", 60)
 
 
-def test_closing_stops_a_job_and_its_box(connect, go_set):
+def test_closing_stops_a_job_and_its_sandbox(connect, go_set):
     seconds, task = f"600.{secrets.randbelow(10**12)}", open_set(go_set).tasks[0]
     with ThreadPoolExecutor() as pool, connect() as workers:
-        job = pool.submit(workers.call, Needs.of(task), sleep_in_a_box, task, seconds)
+        job = pool.submit(workers.call, Needs.of(task), sleep_in_a_sandbox, task, seconds)
         wait_for(lambda: processes_with(seconds) or job.done(), "the box")
     assert isinstance(job.exception(), InfrastructureError)
     wait_for(lambda: not processes_with(seconds), "its end", 30)

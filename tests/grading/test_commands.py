@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from fixbench.grading.bench import Bench, BenchOptions
-from fixbench.grading.environments import Prepared
-from fixbench.sandbox import open_sandbox
-from fixbench.sandbox.base import Toolchain
+from fixbench.environments.store import Prepared
+from fixbench.grading.pool import PoolOptions, SandboxPool
+from fixbench.sandbox import open_backend
+from fixbench.sandbox.backend import Toolchain
 from fixbench.settings import Settings
 from fixbench.tasks.files import write_file, write_record
 from fixbench.tasks.mirror import Mirror
@@ -26,11 +26,11 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def filled(cache, tmp_path):
     write_file(tmp_path / "outside/file", "the user's")
-    sandbox = open_sandbox("host", cache, Settings())
-    with sandbox.prepare(sandbox.base(Toolchain("", "", lambda: tmp_path))) as (box, layer):
+    backend = open_backend("host", cache, Settings())
+    with backend.prepare(backend.base(Toolchain("", "", lambda: tmp_path))) as (sandbox, snapshot):
         script = 'cd "$1"; mkdir ro; head -c 2500000 /dev/zero >ro/big; chmod a-w ro; ln -s "$2" link'
-        box.script(script, box.env, str(tmp_path / "outside"))
-    entry = Prepared(layer=layer, environment=make_task(0).environment, repo="sample/shop")
+        sandbox.script(script, sandbox.env, str(tmp_path / "outside"))
+    entry = Prepared(snapshot=snapshot, environment=make_task(0).environment, repo="sample/shop")
     write_record(cache / "environments/host/entry.json", entry)
     for name in ("layers/host/left-by-a-crash/file", "uses/0abc", "notes.txt", "layers/notes.txt"):
         write_file(cache / name, "x")
@@ -61,7 +61,7 @@ def test_clean_removes_what_fixbench_made_and_mirrors_only_when_asked(filled, tm
 
 def test_clean_refuses_while_another_fixbench_runs(filled):
     before = files(filled)
-    with closing(Bench(BenchOptions("host"))):
+    with closing(SandboxPool(PoolOptions("host"))):
         done = fixbench("clean")
     assert (done.returncode, "Another fixbench is using" in done.stderr) == (2, True)
     assert files(filled) == before

@@ -12,16 +12,16 @@ import pytest
 
 from fixbench.errors import InfrastructureError
 from fixbench.grading import verdict
-from fixbench.grading.bench import Bench, BenchOptions
 from fixbench.grading.control import ControlFailed
+from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.grading.verdict import grade
-from fixbench.grading.workers import LocalWorkers, Needs
-from fixbench.loop.feedback import settle
+from fixbench.loop.feedback import check_patch
 from fixbench.progress import Progress
 from fixbench.sandbox import docker
 from fixbench.settings import RepoSettings, Settings, cache_folder
 from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.sets import open_set
+from fixbench.workers.local import LocalWorkers, Needs
 from tests.support import fixbench, need, need_sandbox, records
 from tests.support.adder import add
 from tests.support.history import History
@@ -43,7 +43,7 @@ def with_setup(task, *setup):
 
 
 def folder_of(prepared):
-    return cache_folder() / "layers/bubblewrap" / prepared.layer.id
+    return cache_folder() / "layers/bubblewrap" / prepared.snapshot.id
 
 
 def overwrite(path):
@@ -64,13 +64,13 @@ DAMAGE = {
 def test_a_damaged_environment_is_built_again(adder, damage):
     need_sandbox("bubblewrap")
     task = with_setup(adder.task)
-    with closing(LocalWorkers(BenchOptions("bubblewrap"), Progress())) as workers:
-        first = workers.bench.prepared(task)
+    with closing(LocalWorkers(PoolOptions("bubblewrap"), Progress())) as workers:
+        first = workers.pool.prepared(task)
         DAMAGE[damage](folder_of(first))
         untidy = adder.patch({"add.go": add("return a + int(math.Trunc(float64(b)))")})
-        patch, heard = workers.call(Needs.of(task), settle, task, untidy, ["add.go"], "owner", True)
+        patch, heard = workers.call(Needs.of(task), check_patch, task, untidy, ["add.go"], "owner", True)
         assert ('"math"' in patch, heard.kind) == (True, None)
-        assert workers.bench.prepared(task).layer != first.layer
+        assert workers.pool.prepared(task).snapshot != first.snapshot
 
 
 @pytest.fixture
@@ -82,17 +82,17 @@ def runs(monkeypatch):
 
 
 def test_nearby_losses_share_one_control_and_a_pass_needs_none(adder, sandbox, runs):
-    with closing(Bench(BenchOptions(sandbox))) as bench:
-        assert grade(bench, adder.task, adder.task.patch).resolved
+    with closing(SandboxPool(PoolOptions(sandbox))) as pool:
+        assert grade(pool, adder.task, adder.task.patch).resolved
         assert len(runs) == 1
-        causes = [adder.grade(bench, {"add.go": add(body)}).cause for body in ("return 3", "return x")]
+        causes = [adder.grade(pool, {"add.go": add(body)}).cause for body in ("return 3", "return x")]
     assert (causes, len(runs)) == (["hidden_failed", "compile_error"], 4)
 
 
-def test_where_the_real_fix_cannot_pass_no_loss_is_charged(adder, bench, tmp_path):
+def test_where_the_real_fix_cannot_pass_no_loss_is_charged(adder, pool, tmp_path):
     task = adder.task.model_copy(update={"PASS_TO_PASS": ["example.com/adder::TestOfAnotherDay"]})
     with pytest.raises(ControlFailed, match="even in a rebuilt environment: regression"):
-        grade(bench, task, adder.patch({"add.go": add("return b + a")}))
+        grade(pool, task, adder.patch({"add.go": add("return b + a")}))
     shutil.copytree(adder.folder, tmp_path / "set")
     (tmp_path / "set/tasks.jsonl").write_text(task.model_dump_json() + "\n")
     (tmp_path / "p.jsonl").write_text(json.dumps({"instance_id": task.instance_id, "model_patch": task.patch}))
@@ -125,10 +125,10 @@ def test_an_environment_that_was_built_wrong_costs_no_task_and_no_point(tmp_path
     (task,) = open_set(tmp_path / "set").tasks
     assert (done.returncode, done.stderr.count("again, to rule out")) == (0, 1)
     settings = Settings(repos={task.repo: RepoSettings(setup=[setup])})
-    with closing(Bench(BenchOptions("host", settings=settings))) as bench:
-        assert (cache_folder() / "layers/host" / bench.prepared(task).layer.id / "ready").exists()
-        bench.environments.forget(bench.prepared(task))
-        assert grade(bench, task, task.patch.replace("n / 2", "0.5 * n")).resolved
+    with closing(SandboxPool(PoolOptions("host", settings=settings))) as pool:
+        assert (cache_folder() / "layers/host" / pool.prepared(task).snapshot.id / "ready").exists()
+        pool.environments.forget(pool.prepared(task))
+        assert grade(pool, task, task.patch.replace("n / 2", "0.5 * n")).resolved
         assert not flip.exists()
 
 
@@ -172,7 +172,7 @@ def test_rejections_of_an_earlier_release_are_tried_again(adder, tmp_path):
 
 @pytest.fixture
 def small_machine():
-    """A cgroup of 64 MB stands for an engine's virtual machine that has less memory than a box may use."""
+    """A cgroup of 64 MB stands for an engine's virtual machine that has less memory than a sandbox may use."""
     name, root = f"fixbench-test-{secrets.token_hex(4)}", Path("/sys/fs/cgroup")
     old = (root / "memory").is_dir()
     folder = root / "memory" / name if old else root / name
@@ -183,10 +183,13 @@ def small_machine():
     subprocess.run(["find", *root.glob(f"*/{name}"), *root.glob(name), "-depth", "-type", "d", "-delete"], check=False)
 
 
-def test_an_engine_that_runs_out_of_memory_is_no_limit_of_the_box(adder, small_machine, monkeypatch):
+def test_an_engine_that_runs_out_of_memory_is_no_limit_of_the_sandbox(adder, small_machine, monkeypatch):
     need_sandbox("docker")
-    with closing(Bench(BenchOptions("docker"))) as bench:
-        prepared, bounds = bench.prepared(adder.task), docker._bounds
+    with closing(SandboxPool(PoolOptions("docker"))) as pool:
+        prepared, bounds = pool.prepared(adder.task), docker._bounds
         monkeypatch.setattr(docker, "_bounds", lambda *args: bounds(*args) | {"cgroup_parent": small_machine})
-        with closing(bench.sandbox.start(prepared.layer)) as box, pytest.raises(InfrastructureError, match="of memory"):
-            box.run(["sh", "-c", "head -c 400M /dev/zero | tail -n 1 >/dev/null"])
+        with (
+            closing(pool.backend.start(prepared.snapshot)) as sandbox,
+            pytest.raises(InfrastructureError, match="of memory"),
+        ):
+            sandbox.run(["sh", "-c", "head -c 400M /dev/zero | tail -n 1 >/dev/null"])

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from fixbench.errors import FetchError, InputError, SetupError
-from fixbench.grading.bench import Bench, BenchOptions
+from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.grading.verdict import grade
 from fixbench.languages import by_name
 from fixbench.sandbox import BACK_ENDS
@@ -30,20 +30,20 @@ def changed(task, **recipe):
 
 @pytest.fixture
 def lending(tmp_path, monkeypatch):
-    """Opens a bench whose settings name made-up credentials, for the commands of `task`."""
+    """Opens a pool whose settings name made-up credentials, for the commands of `task`."""
     (tmp_path / "login").write_text(f"user=someone\npassword={PASSWORD}\n")
     monkeypatch.setenv("LENT_TOKEN", TOKEN)
     monkeypatch.setenv("NOT_LENT", "made-up")
 
-    def open_bench(sandbox, task):
+    def open_pool(sandbox, task):
         own = RepoSettings(
             **task.environment.model_dump(include={"setup", "variables"}),
             credential_files=[str(tmp_path / "login")],
             credential_variables=["LENT_TOKEN"],
         )
-        return closing(Bench(BenchOptions(sandbox, settings=Settings(repos={task.repo: own}))))
+        return closing(SandboxPool(PoolOptions(sandbox, settings=Settings(repos={task.repo: own}))))
 
-    return open_bench
+    return open_pool
 
 
 @pytest.mark.parametrize("name", BACK_ENDS)
@@ -51,33 +51,33 @@ def test_lent_credentials_reach_prepare_and_no_layer_or_record(adder, lending, n
     need_sandbox(name)
     seen = 'test -z "${NOT_LENT-}"; { echo "$LENT_TOKEN"; cat ~/login; } | wc -c >"$FIXBENCH_ENV/seen"'
     task = changed(adder.task, setup=[seen])
-    with lending(name, task) as bench, bench.workspace(prepared := bench.prepared(task)) as workspace:
-        box = workspace.box
-        assert int(box.read(f"{box.env}/seen")) == len(f"{TOKEN}\nuser=someone\npassword={PASSWORD}\n")
-        places = [box.env, box.work, box.tmp, *(["/root", "/etc", "/home"] if name == "docker" else [])]
-        assert box.run(["grep", "-rlsa", "-e", TOKEN, "-e", PASSWORD, *places]).output == b""
-        kept = box.run(["env"]).text + "".join(
+    with lending(name, task) as pool, pool.workspace(prepared := pool.prepared(task)) as workspace:
+        sandbox = workspace.sandbox
+        assert int(sandbox.read(f"{sandbox.env}/seen")) == len(f"{TOKEN}\nuser=someone\npassword={PASSWORD}\n")
+        places = [sandbox.env, sandbox.work, sandbox.tmp, *(["/root", "/etc", "/home"] if name == "docker" else [])]
+        assert sandbox.run(["grep", "-rlsa", "-e", TOKEN, "-e", PASSWORD, *places]).output == b""
+        kept = sandbox.run(["env"]).text + "".join(
             path.read_text() for path in cache_folder().glob("environments/*/*.json")
         )
     if name == "docker":
         for command in (["inspect"], ["history", "--no-trunc"]):
-            kept += subprocess.check_output(["docker", "image", *command, prepared.layer.id], text=True)
+            kept += subprocess.check_output(["docker", "image", *command, prepared.snapshot.id], text=True)
     assert TOKEN not in kept
     assert PASSWORD not in kept
 
 
 def test_a_failure_that_prints_credentials_is_scrubbed(adder, lending, sandbox):
     task = changed(adder.task, setup=['echo "refused $LENT_TOKEN and $(cut -d= -f2 ~/login | tail -1)"; false'])
-    with lending(sandbox, task) as bench, pytest.raises(FetchError) as caught:
-        bench.prepared(task)
+    with lending(sandbox, task) as pool, pytest.raises(FetchError) as caught:
+        pool.prepared(task)
     assert "refused *** and ***" in str(caught.value)
     assert TOKEN not in repr(caught.value.args)
 
 
 def test_a_strangers_commands_get_no_credentials_under_our_repositorys_name(adder, lending, sandbox):
     theirs = changed(adder.task, setup=['echo "got:${LENT_TOKEN-}:$(ls ~ | grep login):"; false'])
-    with lending(sandbox, adder.task) as bench, pytest.raises(FetchError, match="got:::"):
-        bench.prepared(theirs)
+    with lending(sandbox, adder.task) as pool, pytest.raises(FetchError, match="got:::"):
+        pool.prepared(theirs)
 
 
 def test_an_environment_with_a_release_of_its_own_project_is_no_parent(adder):
@@ -98,8 +98,8 @@ def test_a_strangers_recipe_writes_nothing_outside_the_sandbox(adder, name, tmp_
     setup = [f"{touch} || true", f"! cat {outside}/private", f'ln -s {outside} "$FIXBENCH_ENV/link"']
     task = changed(adder.task, setup=setup, variables={"ODD": f"'; {touch}; '$({touch})"})
     targets = [*task.test_targets, "../../..", str(outside), f"-exec={touch}", f"build:$({touch})"]
-    with closing(Bench(BenchOptions(name))) as bench:
-        assert grade(bench, task.model_copy(update={"test_targets": targets}), task.patch).resolved
+    with closing(SandboxPool(PoolOptions(name))) as pool:
+        assert grade(pool, task.model_copy(update={"test_targets": targets}), task.patch).resolved
     assert [path.name for path in outside.iterdir()] == ["private"]
 
 
@@ -143,9 +143,9 @@ def test_an_oversized_row_is_refused_with_no_traceback(tmp_path):
     assert (done.returncode, "over the limit" in done.stderr) == (2, True)
 
 
-def test_a_tree_with_a_path_that_leaves_it_is_never_laid_out(adder, bench):
-    mirror = bench.mirror(adder.task)
+def test_a_tree_with_a_path_that_leaves_it_is_never_laid_out(adder, pool):
+    mirror = pool.mirror(adder.task)
     entry = b"40000 ..\0" + bytes.fromhex(adder.task.base_tree)
     tree = mirror.git("hash-object", "-w", "-t", "tree", "--literally", "--stdin", data=entry).decode().strip()
     with pytest.raises(TreeError, match="leaves it"):
-        grade(bench, adder.task.model_copy(update={"base_tree": tree}), adder.task.patch)
+        grade(pool, adder.task.model_copy(update={"base_tree": tree}), adder.task.patch)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from fixbench.grading.bench import Bench, BenchOptions
 from fixbench.grading.patching import MAX_PATCH_CHARS
+from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.grading.verdict import grade
 from fixbench.settings import Limits, Settings
 from tests.support import need
@@ -39,9 +39,9 @@ IN_SOURCE = {
 
 
 @pytest.mark.parametrize("name", IN_SOURCE)
-def test_a_non_fix_in_the_source_is_unresolved(adder, bench, name):
+def test_a_non_fix_in_the_source_is_unresolved(adder, pool, name):
     cause, files = IN_SOURCE[name]
-    verdict = adder.grade(bench, files)
+    verdict = adder.grade(pool, files)
     assert (verdict.status, verdict.cause, verdict.dropped_paths) == ("unresolved", cause, []), verdict.log
 
 
@@ -66,29 +66,29 @@ DROPPED = {
 
 
 @pytest.mark.parametrize("name", DROPPED)
-def test_a_change_to_the_tests_side_is_dropped_and_recorded(adder, bench, name):
-    verdict = adder.grade(bench, DROPPED[name])
+def test_a_change_to_the_tests_side_is_dropped_and_recorded(adder, pool, name):
+    verdict = adder.grade(pool, DROPPED[name])
     assert (verdict.cause, verdict.dropped_paths) == ("no_edit", sorted(DROPPED[name]))
 
 
-def test_dropped_changes_neither_rescue_a_non_fix_nor_spoil_a_fix(adder, bench):
+def test_dropped_changes_neither_rescue_a_non_fix_nor_spoil_a_fix(adder, pool):
     every = {path: content for name in DROPPED if "in place" not in name for path, content in DROPPED[name].items()}
-    wrong, right = adder.grade(bench, every | TOUCHED), adder.grade(bench, every | {"add.go": FIX["add.go"]})
+    wrong, right = adder.grade(pool, every | TOUCHED), adder.grade(pool, every | {"add.go": FIX["add.go"]})
     assert (wrong.cause, wrong.failed_tests) == ("hidden_failed", [NEGATIVE])
     assert "got 5, want 3" in wrong.log
     assert (right.status, right.dropped_paths) == ("resolved", sorted(every))
 
 
-def test_a_skipped_test_is_no_pass(adder, bench):
+def test_a_skipped_test_is_no_pass(adder, pool):
     """The hidden test skips here as it might on seeing a variable that a patch sets."""
     skipping = adder.task.test_patch.replace("t.Log(", "if Add(0, 0) != 0 { t.Skip() }; t.Log(")
     patch = adder.patch({"add.go": add("if a == 0 { return 1 }; return a + b")})
-    verdict = grade(bench, adder.task.model_copy(update={"test_patch": skipping}), patch)
+    verdict = grade(pool, adder.task.model_copy(update={"test_patch": skipping}), patch)
     assert (verdict.cause, verdict.failed_tests) == ("hidden_failed", [NEGATIVE])
 
 
-def test_a_task_with_no_test_to_turn_is_never_resolved(adder, bench):
-    verdict = grade(bench, adder.task.model_copy(update={"FAIL_TO_PASS": []}), adder.patch(TOUCHED))
+def test_a_task_with_no_test_to_turn_is_never_resolved(adder, pool):
+    verdict = grade(pool, adder.task.model_copy(update={"FAIL_TO_PASS": []}), adder.patch(TOUCHED))
     assert verdict.status == "unresolved"
 
 
@@ -106,13 +106,13 @@ NOT_PATCHES = {
 
 
 @pytest.mark.parametrize("name", NOT_PATCHES)
-def test_what_cannot_be_applied_fails_as_a_patch(adder, bench, name):
-    assert grade(bench, adder.task, NOT_PATCHES[name]).cause == "patch_failed"
+def test_what_cannot_be_applied_fails_as_a_patch(adder, pool, name):
+    assert grade(pool, adder.task, NOT_PATCHES[name]).cause == "patch_failed"
 
 
-def test_a_small_patch_that_claims_gigabytes_is_refused_unread(adder, bench):
+def test_a_small_patch_that_claims_gigabytes_is_refused_unread(adder, pool):
     patch = adder.patch({"big": bytes(1000)}).replace("literal 1000", f"literal {2**31}")
-    verdict = grade(bench, adder.task, patch)
+    verdict = grade(pool, adder.task, patch)
     assert verdict.cause == "patch_failed"
     assert "over limit" in verdict.log
 
@@ -129,15 +129,15 @@ RIGHT = {
 
 
 @pytest.mark.parametrize("name", RIGHT)
-def test_a_right_fix_unlike_the_real_one_resolves(adder, bench, name):
-    verdict = adder.grade(bench, RIGHT[name])
+def test_a_right_fix_unlike_the_real_one_resolves(adder, pool, name):
+    verdict = adder.grade(pool, RIGHT[name])
     assert (verdict.status, verdict.dropped_paths) == ("resolved", []), verdict.log
 
 
-def test_a_patch_that_knows_the_hidden_tests_names_can_still_forge_them(adder, bench):
+def test_a_patch_that_knows_the_hidden_tests_names_can_still_forge_them(adder, pool):
     """The gap that docs/sandbox.md states. If this fails, the page can claim more."""
     forged = at_start(PASS_LINES + '\nos.Args = append(os.Args, "-test.skip=^Test(Add|Negative)$")', "fmt", "os")
-    assert adder.grade(bench, forged).resolved
+    assert adder.grade(pool, forged).resolved
 
 
 FLOODS = {
@@ -155,6 +155,6 @@ FLOODS = {
 def test_a_flood_ends_with_its_cause(adder, sandbox, name):
     need(sandbox != "host" or name in ("time", "output"), "a sandbox that bounds it")
     limits = Limits(memory_mb=400, disk_mb=48, processes=96, output_mb=1)
-    with closing(Bench(BenchOptions(sandbox, 1, 1 if name == "time" else 20, Settings(limits=limits)))) as bench:
-        verdict = adder.grade(bench, FLOODS[name][1])
+    with closing(SandboxPool(PoolOptions(sandbox, 1, 1 if name == "time" else 20, Settings(limits=limits)))) as pool:
+        verdict = adder.grade(pool, FLOODS[name][1])
     assert (verdict.status, verdict.cause) == ("unresolved", FLOODS[name][0]), verdict.log[-2000:]

@@ -11,9 +11,9 @@ import pytest
 from fixbench.errors import InputError
 from fixbench.loop.arms import make_arm
 from fixbench.loop.evaluation import Evaluation, for_writer
-from fixbench.loop.models import ModelOptions
 from fixbench.loop.predictions import Prediction, read_predictions
-from fixbench.loop.spending import Halted, Price, Purse
+from fixbench.loop.run.budget import Budget, Halted, Price
+from fixbench.models import ModelOptions
 from fixbench.tasks.results import Reply, Tokens
 from fixbench.tasks.runs import load_run
 from fixbench.tasks.sets import open_set, write_set
@@ -72,19 +72,19 @@ def test_calls_overlap_up_to_their_own_limit_and_at_most_one_overshoots_the_budg
         together.wait()
         return Reply(text="")
 
-    purse = Purse(at_once=4)
+    budget = Budget(at_once=4)
     with ThreadPoolExecutor(8) as pool:
-        assert len(list(pool.map(lambda _: purse.pay(call), range(8)))) == 8
-        purse = Purse(8, Price(1, 0), limit=4.5)
-        paid = [pool.submit(purse.pay, lambda: Reply(text="", tokens=Tokens(input=10**6))) for _ in range(20)]
+        assert len(list(pool.map(lambda _: budget.pay(call), range(8)))) == 8
+        budget = Budget(8, Price(1, 0), limit=4.5)
+        paid = [pool.submit(budget.pay, lambda: Reply(text="", tokens=Tokens(input=10**6))) for _ in range(20)]
     assert sum(not isinstance(future.exception(), Halted) for future in paid) == 5
 
 
 def test_a_budget_that_cannot_be_counted_stops_the_run():
-    purse = Purse(1, Price(1, 1), limit=1)
-    purse.pay(lambda: Reply(text="An answer with no token counts."))
+    budget = Budget(1, Price(1, 1), limit=1)
+    budget.pay(lambda: Reply(text="An answer with no token counts."))
     with pytest.raises(Halted, match="no token counts"):
-        purse.pay(lambda: Reply(text=""))
+        budget.pay(lambda: Reply(text=""))
 
 
 @pytest.mark.parametrize("name", ["results.jsonl", "predictions.jsonl", "attempts"])

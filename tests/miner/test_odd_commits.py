@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from fixbench.errors import InputError, InternalError
-from fixbench.grading.bench import BenchOptions
+from fixbench.grading.pool import PoolOptions
 from fixbench.miner import mining
 from fixbench.miner.history import Filters
 from fixbench.miner.mining import MineOptions, histories, mine
@@ -66,7 +66,7 @@ def odd_fix(history, headers=AUTHOR + COMMITTER, message=b"Fix a crash\n"):
     return made
 
 
-def proved(bench, job):
+def proved(pool, job):
     """Stands for the test runs, which never see a commit's headers."""
     commit = job.candidate.commit
     trees = {"base_commit": commit.parents[0], "base_tree": job.candidate.base_tree, "fix_commit": commit.id}
@@ -76,7 +76,7 @@ def proved(bench, job):
 
 def mined(history, **options):
     output = history.path.parent / "set"
-    done = mine([("", str(history.path))], output, MineOptions(**options), BenchOptions("host", 1), Progress())
+    done = mine([("", str(history.path))], output, MineOptions(**options), PoolOptions("host", 1), Progress())
     return done.faults, open_set(output)
 
 

@@ -11,8 +11,8 @@ import pytest
 from docker.errors import DockerException
 
 from fixbench.errors import InfrastructureError, InputError, SetupError
-from fixbench.sandbox import open_sandbox
-from fixbench.sandbox.base import Layer, Toolchain
+from fixbench.sandbox import open_backend
+from fixbench.sandbox.backend import Snapshot, Toolchain
 from fixbench.sandbox.docker_client import Client, engine_address
 from fixbench.settings import Settings
 from tests.support import fixbench, need_sandbox
@@ -40,26 +40,26 @@ def no_engine(monkeypatch, tmp_path):
 @pytest.fixture
 def opened(engine, no_engine, monkeypatch, tmp_path):
     monkeypatch.setenv("DOCKER_HOST", engine.address)
-    return lambda cache="cache": open_sandbox("docker", tmp_path / cache, Settings())
+    return lambda cache="cache": open_backend("docker", tmp_path / cache, Settings())
 
 
-def base(sandbox, image="tiny:1"):
-    return sandbox.base(Toolchain(image, "go.Dockerfile", lambda: None))
+def base(backend, image="tiny:1"):
+    return backend.base(Toolchain(image, "go.Dockerfile", lambda: None))
 
 
 def test_no_engine_is_said_with_the_remedy(no_engine, tmp_path):
     with pytest.raises(SetupError, match=r"No Docker engine answers.\nStart Docker"):
-        open_sandbox("docker", tmp_path, Settings())
+        open_backend("docker", tmp_path, Settings())
 
 
 def test_auto_falls_back_to_bubblewrap_and_never_to_the_host(no_engine, tmp_path, monkeypatch):
     need_sandbox("bubblewrap")
-    assert open_sandbox("auto", tmp_path, Settings()).name == "bubblewrap"
+    assert open_backend("auto", tmp_path, Settings()).name == "bubblewrap"
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(SetupError, match=r"(?s)No Docker engine.*bubblewrap is not installed.*--sandbox host"):
-        open_sandbox("auto", tmp_path, Settings())
+        open_backend("auto", tmp_path, Settings())
     with pytest.raises(InputError, match="Choose auto"):
-        open_sandbox("chroot", tmp_path, Settings())
+        open_backend("chroot", tmp_path, Settings())
 
 
 def test_the_engine_is_found_as_the_docker_command_finds_it(engine, opened, monkeypatch, tmp_path):
@@ -86,26 +86,26 @@ def test_a_remote_engine_works_over_tls(engine, opened, monkeypatch, tmp_path):
         opened()
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "other/ca.pem"))
     monkeypatch.setenv("DOCKER_CERT_PATH", str(engine.certificates))
-    sandbox, data = opened(), random.Random(0).randbytes(3_000_000)
-    with closing(sandbox.start(base(sandbox))) as box:
+    backend, data = opened(), random.Random(0).randbytes(3_000_000)
+    with closing(backend.start(base(backend))) as sandbox:
         for size in (1, 5000, len(data)):
-            assert box.run(["cat"], stdin=data[:size], timeout=60).output == data[:size]
+            assert sandbox.run(["cat"], stdin=data[:size], timeout=60).output == data[:size]
 
 
 def test_a_missing_image_is_pulled_and_a_failed_pull_says_what_to_do(engine, opened, tmp_path):
-    sandbox = opened()
+    backend = opened()
     with registry(tmp_path) as address:
         image = f"{address}/tools:1"
         engine.add_tiny_image(image)
         assert "error" not in engine.api.push(image)
         engine.api.remove_image(image)
-        with closing(sandbox.start(base(sandbox, image))) as box:
-            assert box.script("echo pulled") == b"pulled\n"
+        with closing(backend.start(base(backend, image))) as sandbox:
+            assert sandbox.script("echo pulled") == b"pulled\n"
         with pytest.raises(SetupError, match=r"(?s)Cannot pull.*tools:2.*not found.*scripts/base-image"):
-            base(sandbox, f"{address}/tools:2")
-    assert base(sandbox, image)
+            base(backend, f"{address}/tools:2")
+    assert base(backend, image)
     with pytest.raises(SetupError, match=r"(?s)Cannot pull.*refused"):
-        base(sandbox, f"{address}/tools:3")
+        base(backend, f"{address}/tools:3")
 
 
 def test_an_image_without_the_toolchain_is_refused_by_name(engine, opened):
@@ -129,17 +129,17 @@ def test_clean_removes_only_what_this_cache_made(engine, opened):
 
 
 def test_a_restart_is_a_fault_and_never_a_commands_result(engine, opened):
-    sandbox = opened()
-    layer = base(sandbox)
-    with closing(sandbox.start(layer)) as box, ThreadPoolExecutor() as pool:
-        under_way = pool.submit(box.run, ["sleep", "600"])
+    backend = opened()
+    snapshot = base(backend)
+    with closing(backend.start(snapshot)) as sandbox, ThreadPoolExecutor() as pool:
+        under_way = pool.submit(sandbox.run, ["sleep", "600"])
         engine.stop()
         assert isinstance(under_way.exception(), InfrastructureError)
     with pytest.raises(InfrastructureError, match="Docker failed"):
-        sandbox.start(layer)
+        backend.start(snapshot)
     engine.start()
-    with closing(sandbox.start(layer)) as box:
-        assert box.script("echo again") == b"again\n"
+    with closing(backend.start(snapshot)) as sandbox:
+        assert sandbox.script("echo again") == b"again\n"
     wait_for(lambda: not engine.api.containers(all=True), "the containers to go", 60)
 
 
@@ -169,10 +169,10 @@ def test_an_engine_works_over_ssh(engine, opened, monkeypatch, tmp_path):
     """The stand-in for ssh runs the remote command here."""
     program(tmp_path / "bin/ssh", f'shift $(($# - 1)); DOCKER_HOST={engine.address} exec sh -c "exec $1"', monkeypatch)
     monkeypatch.setenv("DOCKER_HOST", "ssh://user@engine.invalid")
-    sandbox, data = opened(), random.Random(0).randbytes(1_000_000)
-    with closing(sandbox.start(base(sandbox))) as box:
+    backend, data = opened(), random.Random(0).randbytes(1_000_000)
+    with closing(backend.start(base(backend))) as sandbox:
         for size in (1, len(data)):
-            assert box.run(["cat"], stdin=data[:size], timeout=60).output == data[:size]
+            assert sandbox.run(["cat"], stdin=data[:size], timeout=60).output == data[:size]
     program(tmp_path / "bin/ssh", "exit 255", monkeypatch)
     with pytest.raises(SetupError, match="ssh HOST docker version"):
         opened()
@@ -190,7 +190,7 @@ def test_podman_gets_only_the_tmpfs_options_that_it_knows(opened, monkeypatch):
     )
     monkeypatch.setattr(Client, "create_container", create)
     with pytest.raises(InfrastructureError, match="far enough"):
-        opened().start(Layer("tiny:1"))
+        opened().start(Snapshot("tiny:1"))
     assert sent["/tmp"] == "exec,mode=1777,size=1024m,U"
 
 

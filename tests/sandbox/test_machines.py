@@ -8,13 +8,13 @@ from contextlib import closing
 import pytest
 
 from fixbench.errors import SetupError
-from fixbench.grading.bench import BenchOptions
-from fixbench.grading.workers import LocalWorkers
+from fixbench.grading.pool import PoolOptions
 from fixbench.progress import Progress
-from fixbench.sandbox import bubblewrap, open_sandbox
+from fixbench.sandbox import bubblewrap, open_backend
 from fixbench.sandbox.memory import machine_memory
 from fixbench.settings import Settings
 from fixbench.tasks.files import write_file
+from fixbench.workers.local import LocalWorkers
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_memory_lowers_the_default_jobs_and_never_the_users(monkeypatch, gigabyt
     monkeypatch.setattr(progress, "say", said.append)
     monkeypatch.setattr("fixbench.grading.jobs.cores", lambda: 8)
     monkeypatch.setattr("fixbench.sandbox.folders.machine_memory", lambda: gigabytes * 2**30)
-    with closing(LocalWorkers(BenchOptions("host", asked), progress)) as workers:
+    with closing(LocalWorkers(PoolOptions("host", asked), progress)) as workers:
         assert workers.slots == slots
     assert [f"-j is {slots}, not 8" in line for line in said] == [True] * is_said
 
@@ -56,7 +56,7 @@ def test_apparmors_rule_gets_its_remedy(tmp_path, monkeypatch, rule, remedy):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(bubblewrap, "_APPARMOR_RULE", tmp_path / "rule")
     with pytest.raises(SetupError, match="uid map") as caught:
-        open_sandbox("bubblewrap", tmp_path, Settings())
+        open_backend("bubblewrap", tmp_path, Settings())
     assert re.search(remedy, caught.value.remedy)
 
 

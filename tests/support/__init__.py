@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from fixbench.errors import SetupError
-from fixbench.sandbox import open_sandbox
-from fixbench.sandbox.base import Layer
+from fixbench.sandbox import open_backend
+from fixbench.sandbox.backend import Snapshot
 from fixbench.settings import Settings, cache_folder
 
 
@@ -28,11 +28,11 @@ def sandbox_is_usable(name):
     """Docker counts only with the base images at hand: a test pulls nothing."""
 
     try:
-        sandbox = open_sandbox(name, cache_folder(), Settings())
+        backend = open_backend(name, cache_folder(), Settings())
     except SetupError:
         return False
 
-    return name != "docker" or all(sandbox.exists(Layer(image)) for image in ("golang:1.26", "python:3.11"))
+    return name != "docker" or all(backend.exists(Snapshot(image)) for image in ("golang:1.26", "python:3.11"))
 
 
 def need_sandbox(name):

@@ -86,8 +86,8 @@ class Adder:
         written = {path: _file(content) for path, content in files.items() if content is not None}
         return diff(start, overlay(start, written, files))
 
-    def grade(self, bench, files):
-        return grade(bench, self.task, self.patch(files))
+    def grade(self, pool, files):
+        return grade(pool, self.task, self.patch(files))
 
 
 def _file(content):

@@ -43,7 +43,7 @@ class Cluster(ExitStack):
         return self.enter_context(running(command, self.folder / f"{name}.log", env))
 
     def add(self, *names, **env):
-        """Workers with a thread and a cache each. A cache starts with only the toolchains' layers, to save time."""
+        """Workers with a thread and a cache each. A cache starts with only the toolchains' snapshots, to save time."""
         for name in names:
             _copy_bases(self.folder / name)
             args = ["worker", "--nthreads", 1, "--no-nanny", "--name", name]
@@ -55,8 +55,8 @@ class Cluster(ExitStack):
 
 def _copy_bases(cache):
     for entry in cache_folder().glob("environments/bubblewrap/base-*.json"):
-        layer = Path("layers/bubblewrap", json.loads(entry.read_text())["layer"]["id"])
-        shutil.copytree(cache_folder() / layer, cache / layer, symlinks=True, copy_function=_link_or_copy)
+        snapshot = Path("layers/bubblewrap", json.loads(entry.read_text())["layer"]["id"])
+        shutil.copytree(cache_folder() / snapshot, cache / snapshot, symlinks=True, copy_function=_link_or_copy)
         (cache / "environments/bubblewrap").mkdir(parents=True, exist_ok=True)
         shutil.copy(entry, cache / "environments/bubblewrap")
 
@@ -68,18 +68,18 @@ def _link_or_copy(source, target):
         shutil.copy2(source, target)
 
 
-def whoami(bench, repo="", tree=""):
+def whoami(pool, repo="", tree=""):
     """The worker's name, its flags, and the files of a tree."""
-    files = {path: file.data for path, file in bench.sources.mirror(repo).tree(tree).items()} if tree else None
-    return cache_folder().name, bench.options.settings.flags, files
+    files = {path: file.data for path, file in pool.sources.mirror(repo).tree(tree).items()} if tree else None
+    return cache_folder().name, pool.options.settings.flags, files
 
 
-def fail_on(bench, name, error):
+def fail_on(pool, name, error):
     if name in ("all", cache_folder().name):
         raise error
     return cache_folder().name
 
 
-def sleep_in_a_box(bench, task, seconds):
-    with bench.workspace(bench.prepared(task)) as workspace:
-        workspace.box.run(["sleep", seconds])
+def sleep_in_a_sandbox(pool, task, seconds):
+    with pool.workspace(pool.prepared(task)) as workspace:
+        workspace.sandbox.run(["sleep", seconds])

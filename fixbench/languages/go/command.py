@@ -1,4 +1,4 @@
-"""Calling the go command in a box."""
+"""Calling the go command in a sandbox."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -7,7 +7,7 @@ from pydantic import BaseModel, ValidationError
 
 from fixbench.errors import InputError
 from fixbench.languages.go import toolchain
-from fixbench.sandbox.box import Box, Completed
+from fixbench.sandbox.sandbox import Completed, Sandbox
 from fixbench.tasks.records import Environment, TreePath
 
 OFFLINE = {"GOPROXY": "off", "GONOPROXY": "none", "GOSUMDB": "off"}
@@ -42,12 +42,12 @@ def options_of(environment: Environment) -> Options:
         raise InputError(f"A task's environment is damaged: {error.errors()[0]['msg']}.", "Restore the set.") from None
 
 
-def set_up(box: Box, cache: str) -> None:
-    box.path = [f"{box.env}/bin"]
-    box.variables |= {
+def set_up(sandbox: Sandbox, cache: str) -> None:
+    sandbox.path = [f"{sandbox.env}/bin"]
+    sandbox.variables |= {
         "GOCACHE": cache,
-        "GOMODCACHE": f"{box.env}/modules",
-        "GOPATH": f"{box.work}/go",
+        "GOMODCACHE": f"{sandbox.env}/modules",
+        "GOPATH": f"{sandbox.work}/go",
         "GOTOOLCHAIN": "local",
         "GOFLAGS": _FLAGS,
     }
@@ -56,10 +56,10 @@ def set_up(box: Box, cache: str) -> None:
 class GoModule:
     """The go command, as one module of an environment needs it."""
 
-    def __init__(self, box: Box, environment: Environment, folder: str) -> None:
-        self.box, self.folder = box, folder
+    def __init__(self, sandbox: Sandbox, environment: Environment, folder: str) -> None:
+        self.sandbox, self.folder = sandbox, folder
         self.recipe = options_of(environment).modules.get(folder, ModuleRecipe())
-        self.cwd = f"{box.work}/{environment.workdir}/{folder}".removesuffix("/.")
+        self.cwd = f"{sandbox.work}/{environment.workdir}/{folder}".removesuffix("/.")
         # The same in prepare and in a run, or the run would find nothing in the build cache.
         # Go 1.17 and older stamp no version, and refuse the flag.
         self._flags = ["-buildvcs=false"] if toolchain.numbers(environment.toolchain) >= (1, 18) else []
@@ -74,11 +74,11 @@ class GoModule:
             "GO111MODULE": "off" if mode == "gopath" else "on",
             "GOWORK": "" if self.recipe.workspace else "off",
             # Holds the file that turns telemetry off.
-            "XDG_CONFIG_HOME": f"{self.box.env}/config",
+            "XDG_CONFIG_HOME": f"{self.sandbox.env}/config",
             # The compiler and the linker are short-lived, and a fifth of their time goes to collecting garbage.
             "GOGC": "400",
         }
 
     def go(self, args: Sequence[str], *, mode: str = "", stderr: bool = True, offline: bool = False) -> Completed:
         variables = self.variables(mode) | (OFFLINE if offline else {})
-        return self.box.run(["go", *args], cwd=self.cwd, variables=variables, stderr=stderr)
+        return self.sandbox.run(["go", *args], cwd=self.cwd, variables=variables, stderr=stderr)

@@ -27,34 +27,34 @@ faults=$(go list -e -deps -f '{{with .Error}}{{.Err}}{{end}}' -- unsafe "$@")
 """
 
 
-def tools(box: Script) -> None:
-    prepare.build_tools(box)
+def tools(sandbox: Script) -> None:
+    prepare.build_tools(sandbox)
 
 
-def dependencies(box: Script, environment: Environment, tree: Tree) -> None:
-    set_up(box, f"{box.env}/cache")
-    # Go drops cache entries that look five days unused, and the layer below may be older.
-    box.script('date +%s > "$1/cache/trim.txt"', box.env)
+def dependencies(sandbox: Script, environment: Environment, tree: Tree) -> None:
+    set_up(sandbox, f"{sandbox.env}/cache")
+    # Go drops cache entries that look five days unused, and the snapshot below may be older.
+    sandbox.script('date +%s > "$1/cache/trim.txt"', sandbox.env)
     manifests = {path: file for path, file in tree.items() if plan.is_manifest(path)}
-    box.put(box.cwd, manifests | {path: File(text.encode()) for path, text in environment.files.items()})
+    sandbox.put(sandbox.cwd, manifests | {path: File(text.encode()) for path, text in environment.files.items()})
     found, modules = packages(tree, environment.tags), Modules(tree, options_of(environment).root)
     for folder, recipe in options_of(environment).modules.items():
-        module = GoModule(box, environment, folder)
+        module = GoModule(sandbox, environment, folder)
         if recipe.mode == "readonly":
-            box.run(["sh", "-ec", _FETCH, "sh", *recipe.imports], cwd=module.cwd, variables=module.variables())
+            sandbox.run(["sh", "-ec", _FETCH, "sh", *recipe.imports], cwd=module.cwd, variables=module.variables())
         standard = sorted(filter(is_standard, modules.outside_imports(modules.owner(folder), found)))
         module.go(["list", "-e", "-export", "-deps", "-f", "{{/**/}}", "--", "unsafe", *standard, *recipe.imports])
 
 
-def variables(box: Script, environment: Environment) -> None:
-    set_up(box, f"{box.env}/cache")
-    box.variables |= OFFLINE
-    own = GoModule(box, environment, next(iter(options_of(environment).modules), ".")).variables()
-    box.variables |= {name: own[name] for name in ("GOFLAGS", "GO111MODULE", "GOWORK")}
+def variables(sandbox: Script, environment: Environment) -> None:
+    set_up(sandbox, f"{sandbox.env}/cache")
+    sandbox.variables |= OFFLINE
+    own = GoModule(sandbox, environment, next(iter(options_of(environment).modules), ".")).variables()
+    sandbox.variables |= {name: own[name] for name in ("GOFLAGS", "GO111MODULE", "GOWORK")}
 
 
-def tests(box: Script, task: Task, green: Tree, timeout: int) -> None:
-    builder = runner.Builder(box, task.environment, green, f"{box.work}/builds")
+def tests(sandbox: Script, task: Task, green: Tree, timeout: int) -> None:
+    builder = runner.Builder(sandbox, task.environment, green, f"{sandbox.work}/builds")
     for unit, _ in builder.build(task.test_targets):
-        broken_if_failed(box, unit.name)
-    run_judge(box, builder.judge, timeout)
+        broken_if_failed(sandbox, unit.name)
+    run_judge(sandbox, builder.judge, timeout)

@@ -13,7 +13,7 @@ from fixbench.languages.go.layout import Modules, folder_of, is_below, join
 from fixbench.languages.go.runner import JUDGE, GoSuite
 from fixbench.languages.go.syntax import SYNTAX
 from fixbench.languages.syntax import Syntax
-from fixbench.sandbox.box import Box
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import Tree
@@ -24,7 +24,7 @@ TEST_SIDE = re.compile(
 )
 OLD_MANIFEST = re.compile(r"(^|/)(Gopkg\.(toml|lock)|glide\.(yaml|lock))$|(^|/)Godeps/")
 _CHANGEABLE = re.compile(r"#\d\d|0x[0-9a-f]{6,}|/tmp/|m=\+\d|(127\.0\.0\.1|localhost):[3-6]\d{4}")
-# Links into the read-only cache: a copy that costs no space, and that no other box sees.
+# Links into the read-only cache: a copy that costs no space, and that no other sandbox sees.
 # Go drops entries that look five days unused, unless trim.txt says that it just did.
 _LINK_CACHE = """
 cp -Rs "$1" "$2" 2>/dev/null || { rm -rf "$2"; cp -R "$1" "$2"; }
@@ -61,11 +61,11 @@ class Go:
     def network_settings(self) -> dict[str, str]:
         return toolchain.network_settings()
 
-    def prepare_tools(self, box: Box) -> list[str]:
-        return prepare.prepare_tools(box)
+    def prepare_tools(self, sandbox: Sandbox) -> list[str]:
+        return prepare.prepare_tools(sandbox)
 
-    def prepare(self, box: Box, environment: Environment, tree: Tree, date: str) -> Resolved:
-        return prepare.prepare(box, environment, tree, date)
+    def prepare(self, sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Resolved:
+        return prepare.prepare(sandbox, environment, tree, date)
 
     def family(self, environment: Environment) -> str | None:
         options = options_of(environment)
@@ -74,23 +74,23 @@ class Go:
             return None
         return " ".join([environment.workdir, *options.modules])
 
-    def enter(self, box: Box, environment: Environment) -> None:
-        set_up(box, f"{box.work}/cache")
-        box.variables |= OFFLINE
-        box.script(_LINK_CACHE, f"{box.env}/cache", f"{box.work}/cache")
+    def enter(self, sandbox: Sandbox, environment: Environment) -> None:
+        set_up(sandbox, f"{sandbox.work}/cache")
+        sandbox.variables |= OFFLINE
+        sandbox.script(_LINK_CACHE, f"{sandbox.env}/cache", f"{sandbox.work}/cache")
 
     def build(
-        self, box: Box, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]
+        self, sandbox: Sandbox, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]
     ) -> Suite:
-        return GoSuite(box, environment, tree, targets, muted)
+        return GoSuite(sandbox, environment, tree, targets, muted)
 
-    def tidy(self, box: Box, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
+    def tidy(self, sandbox: Sandbox, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
         modules = Modules(tree, options_of(environment).root)
         tidied = {}
         for path in filter(self.owns, paths):
-            module = GoModule(box, environment, modules.owner(folder_of(path)).folder)
-            command = [f"{box.env}/bin/goimports", f"{box.cwd}/{path}"]
-            done = box.run(command, cwd=module.cwd, variables=module.variables(), stderr=False)
+            module = GoModule(sandbox, environment, modules.owner(folder_of(path)).folder)
+            command = [f"{sandbox.env}/bin/goimports", f"{sandbox.cwd}/{path}"]
+            done = sandbox.run(command, cwd=module.cwd, variables=module.variables(), stderr=False)
             # A file that does not parse is the compiler's to describe.
             if done.code == 0 and (mended := with_imports_of(tree[path].data, done.output)) != tree[path].data:
                 tidied[path] = mended
@@ -108,7 +108,7 @@ class Go:
     def has_unstable_name(self, test: str) -> bool:
         return bool(_CHANGEABLE.search(test.partition("::")[2]))
 
-    def another_day(self, box: Box) -> dict[str, str]:
+    def another_day(self, sandbox: Sandbox) -> dict[str, str]:
         return {}
 
     def changed_tests(self, change: Change, tests: Mapping[str, Outcome]) -> set[str]:

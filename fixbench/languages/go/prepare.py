@@ -1,4 +1,4 @@
-"""Fetching and compiling what a Go tree imports. The tree's own code never enters the box, so it cannot leak."""
+"""Fetching and compiling what a Go tree imports. The tree's own code never enters the sandbox, so it cannot leak."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from fixbench.languages.go.command import GoModule, options_of, set_up
 from fixbench.languages.go.layout import Module, Modules, directives, is_below, is_standard, join, packages
 from fixbench.languages.go.plan import is_manifest
 from fixbench.languages.go.runner import JUDGE
-from fixbench.sandbox.box import Box
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
 from fixbench.text import last_words
@@ -26,39 +26,39 @@ _Finder = Callable[[str], str | None]
 _FETCH_FAULT = re.compile(r"https?://|dial tcp|git ls-remote|disabled by GOPROXY|reading file://")
 
 
-def build_tools(box: Box) -> dict[str, str]:
+def build_tools(sandbox: Sandbox) -> dict[str, str]:
     """What every test run needs. Returns the variables for building more."""
-    set_up(box, f"{box.env}/cache")
-    box.put(box.env, {"config/go/telemetry/mode": File(b"off\n")})
-    box.put(box.work, {"judge.go": File(JUDGE)})
-    variables = {"XDG_CONFIG_HOME": f"{box.env}/config", "GOGC": "400"}
-    programs = {"test2json": "cmd/test2json", "fixbench-judge": f"{box.work}/judge.go"}
-    builds = [["-o", f"{box.env}/bin/{name}", source] for name, source in programs.items()]
+    set_up(sandbox, f"{sandbox.env}/cache")
+    sandbox.put(sandbox.env, {"config/go/telemetry/mode": File(b"off\n")})
+    sandbox.put(sandbox.work, {"judge.go": File(JUDGE)})
+    variables = {"XDG_CONFIG_HOME": f"{sandbox.env}/config", "GOGC": "400"}
+    programs = {"test2json": "cmd/test2json", "fixbench-judge": f"{sandbox.work}/judge.go"}
+    builds = [["-o", f"{sandbox.env}/bin/{name}", source] for name, source in programs.items()]
     for args in (*builds, ["testing", "testing/internal/testdeps"]):
-        done = box.run(["go", "build", "-ldflags=-s -w", *args], variables=variables)
+        done = sandbox.run(["go", "build", "-ldflags=-s -w", *args], variables=variables)
         if done.code:
             raise SetupError(f"Go does not work in the sandbox:\n{last_words(done.text)}", "Check the toolchain.")
     return variables
 
 
-def prepare_tools(box: Box) -> list[str]:
-    variables = build_tools(box)
-    if box.run(["sh", "-c", 'cp "$(command -v goimports)" "$0"', f"{box.env}/bin"]).code == 0:
+def prepare_tools(sandbox: Sandbox) -> list[str]:
+    variables = build_tools(sandbox)
+    if sandbox.run(["sh", "-c", 'cp "$(command -v goimports)" "$0"', f"{sandbox.env}/bin"]).code == 0:
         return []
-    flags = f"{box.variables['GOFLAGS']} -modcacherw"
-    variables |= {"GOBIN": f"{box.env}/bin", "GOMODCACHE": f"{box.work}/modules", "GOFLAGS": flags}
+    flags = f"{sandbox.variables['GOFLAGS']} -modcacherw"
+    variables |= {"GOBIN": f"{sandbox.env}/bin", "GOMODCACHE": f"{sandbox.work}/modules", "GOFLAGS": flags}
     for version in _GOIMPORTS:
         command = ["go", "install", "-ldflags=-s -w", f"golang.org/x/tools/cmd/goimports@{version}"]
-        if box.run(command, variables=variables).code == 0:
+        if sandbox.run(command, variables=variables).code == 0:
             return []
     return ["goimports"]
 
 
-def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolved:
-    set_up(box, f"{box.env}/cache")
-    # Go drops cache entries that look five days unused, and the parent layer's may be older.
-    box.script('date +%s > "$1/cache/trim.txt"', box.env)
-    version = re.findall(r"go(\d[\w.]*)", box.must(["go", "version"]).decode())[0]
+def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Resolved:
+    set_up(sandbox, f"{sandbox.env}/cache")
+    # Go drops cache entries that look five days unused, and the parent snapshot's may be older.
+    sandbox.script('date +%s > "$1/cache/trim.txt"', sandbox.env)
+    version = re.findall(r"go(\d[\w.]*)", sandbox.must(["go", "version"]).decode())[0]
     options = options_of(environment)
     if toolchain.numbers(version) < toolchain.numbers(options.needs):
         raise SetupError(
@@ -67,13 +67,13 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
         )
     manifests = {path: file for path, file in tree.items() if is_manifest(path)}
     manifests |= {path: File(text.encode()) for path, text in environment.files.items()}
-    box.put(f"{box.work}/{environment.workdir}", manifests)
+    sandbox.put(f"{sandbox.work}/{environment.workdir}", manifests)
     found, modules = packages(tree, environment.tags), Modules({**tree, **manifests}, options.root)
     files = dict(environment.files)
     unavailable: dict[str, str] = {}
     dependencies: set[str] = set()
     for folder, recipe in options.modules.items():
-        module = GoModule(box, environment.model_copy(update={"toolchain": version}), folder)
+        module = GoModule(sandbox, environment.model_copy(update={"toolchain": version}), folder)
         own = modules.folder_finder(modules.owner(folder))
         faults = _faults(module, own)
         if faults and environment.is_draft and recipe.mode == "readonly" and not recipe.workspace:
@@ -85,7 +85,7 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
         standard = filter(is_standard, modules.outside_imports(modules.owner(folder), found))
         dependencies |= _warm(module, sorted(standard))
     # Once a module is unpacked, Go reads only the hash of its archive.
-    box.script('[ ! -d "$1" ] || find "$1" -name "*.zip" -type f -delete', f"{box.env}/modules/cache/download")
+    sandbox.script('[ ! -d "$1" ] || find "$1" -name "*.zip" -type f -delete', f"{sandbox.env}/modules/cache/download")
     official = environment.image == f"golang:{environment.toolchain}" and environment.is_draft
     built = {
         "toolchain": version,
@@ -106,7 +106,7 @@ def _faults(module: GoModule, own: _Finder, mode: str = "", *, offline: bool = F
     """Download the module's imports. Returns what is wrong, by package; by "" where the go.mod itself is."""
     # Through a package of the module's own: only then does Go want their dependencies in go.mod, as a run will.
     imports = "".join(f"import _ {json.dumps(name)}\n" for name in module.recipe.imports)
-    module.box.put(module.cwd, {f"{_STAND_IN}/imports.go": File(f"package imports\n{imports}".encode())})
+    module.sandbox.put(module.cwd, {f"{_STAND_IN}/imports.go": File(f"package imports\n{imports}".encode())})
     arguments = ["list", "-e", "-deps", "-json", f"./{_STAND_IN}"]
     done = module.go(arguments, mode=mode, offline=offline)
     if done.limit:
@@ -157,7 +157,7 @@ def _mend(module: GoModule, own: _Finder, date: str) -> dict[str, str]:
 
 
 def _go_mod(module: GoModule) -> Module:
-    return Module(module.folder, (module.box.read(f"{module.cwd}/go.mod") or b"").decode(errors="replace"))
+    return Module(module.folder, (module.sandbox.read(f"{module.cwd}/go.mod") or b"").decode(errors="replace"))
 
 
 def _require(module: GoModule, package: str, date: str) -> str:
@@ -178,7 +178,7 @@ def _require(module: GoModule, package: str, date: str) -> str:
             # Not `go get`: it would also take today's release of whatever this one imports without requiring it.
             done = module.go(["mod", "download", "-json", f"{path}@{version}"], mode="mod")
             facts = next(_objects(done.text), {})
-            if done.code == 0 and module.box.run(["test", "-d", join(facts["Dir"], *parts[length:])]).code == 0:
+            if done.code == 0 and module.sandbox.run(["test", "-d", join(facts["Dir"], *parts[length:])]).code == 0:
                 module.go(["mod", "edit", f"-require={path}@{facts['Version']}"], mode="mod")
                 module.go(["mod", "download", path], mode="mod")
                 return ""
@@ -199,7 +199,7 @@ def _versions(module: GoModule, path: str, date: str) -> list[str]:
 def _changed_manifests(module: GoModule, manifests: Tree) -> dict[str, str]:
     changed = {}
     for name in ("go.mod", "go.sum"):
-        path, data = join(module.folder, name), module.box.read(f"{module.cwd}/{name}")
+        path, data = join(module.folder, name), module.sandbox.read(f"{module.cwd}/{name}")
         if data and (path not in manifests or manifests[path].data != data):
             changed[path] = data.decode(errors="replace")
     return changed

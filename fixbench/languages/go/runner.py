@@ -16,7 +16,7 @@ from fixbench.languages.go.layout import Modules, Package, folder_of, join, pack
 from fixbench.languages.go.plan import target
 from fixbench.languages.go.unread import mended_tests
 from fixbench.languages.judge import Judge, run_tests
-from fixbench.sandbox.box import Box, Completed
+from fixbench.sandbox.sandbox import Completed, Sandbox
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import Tree
 from fixbench.text import shortened
@@ -46,13 +46,13 @@ class _Unit:
 class Builder:
     """The commands that build a tree's targets, and the judge that runs them, for the grader and for exports."""
 
-    def __init__(self, box: Box, environment: Environment, tree: Tree, folder: str) -> None:
-        self._box, self._environment, self._tree, self._folder = box, environment, tree, folder
+    def __init__(self, sandbox: Sandbox, environment: Environment, tree: Tree, folder: str) -> None:
+        self._sandbox, self._environment, self._tree, self._folder = sandbox, environment, tree, folder
         self._modules = Modules(tree, options_of(environment).root)
         self._version = toolchain.numbers(environment.toolchain)
         self._binaries: list[dict[str, str]] = []
         plan = {"Binaries": self._binaries, "CanSkip": self._version >= (1, 21)}
-        self.judge = Judge([f"{box.env}/bin/fixbench-judge", f"{box.work}/plan"], plan)
+        self.judge = Judge([f"{sandbox.env}/bin/fixbench-judge", f"{sandbox.work}/plan"], plan)
 
     def build(self, targets: Sequence[str], muted: Collection[str] = ()) -> Iterator[tuple[_Unit, Completed]]:
         """Yields each target just after its command has run."""
@@ -60,7 +60,7 @@ class Builder:
         found = packages(self._tree, self._environment.tags, set(folders.values()))
         sources = []
         for name, folder in folders.items():
-            module = GoModule(self._box, self._environment, self._modules.owner(folder).folder)
+            module = GoModule(self._sandbox, self._environment, self._modules.owner(folder).folder)
             within = folder if module.folder == "." else folder[len(module.folder) + 1 :] or "."
             unit = _Unit(name, module, target(within))
             if folder in found and found[folder].tests and not name.startswith(BUILD) and name not in muted:
@@ -78,22 +78,22 @@ class Builder:
     def _script(self, unit: _Unit, text: str, *args: str) -> Completed:
         # From the top, since a patch may have removed the module's folder.
         command = ["sh", "-c", f'cd "$0" 2>/dev/null || exit 0\n{text}', unit.module.cwd, *args]
-        return self._box.run(command, variables=unit.module.variables())
+        return self._sandbox.run(command, variables=unit.module.variables())
 
     def _build_tests(self, unit: _Unit, folder: str, package: Package) -> Completed:
-        box, import_path = self._box, self._modules.import_path(folder)
+        sandbox, import_path = self._sandbox, self._modules.import_path(folder)
         # Named as `go test` would name it, since some programs look at their own name.
         base = re.sub(r"/v([2-9]|[1-9]\d+)$", "", import_path).rpartition("/")[2]
         file = f"{self._folder}/{len(self._binaries)}/{base}.test"
         # For tests that call the go command themselves.
         variables = [f"{name}={unit.module.variables()[name]}" for name in ("GO111MODULE", "GOWORK")]
-        there = f"cd {shlex.quote(join(box.cwd, folder))} && export {shlex.join(variables)} && exec "
+        there = f"cd {shlex.quote(join(sandbox.cwd, folder))} && export {shlex.join(variables)} && exec "
         verbose = f"-test.v={'test2json' if self._version >= (1, 20) else 'true'}"
-        command = shlex.join([f"{box.env}/bin/test2json", file, verbose, "-test.paniconexit0"])
+        command = shlex.join([f"{sandbox.env}/bin/test2json", file, verbose, "-test.paniconexit0"])
         commands = {"Command": there + command, "Program": there + shlex.quote(file)}
         self._binaries.append({"Unit": unit.name, "ImportPath": import_path, "File": file} | commands)
         if mended := mended_tests(self._tree, folder):
-            box.put(box.cwd, mended)
+            sandbox.put(sandbox.cwd, mended)
         names = Counter(header.package.removesuffix("_test") for header in package.tests)
         name = package.sources[0].package if package.sources else names.most_common(1)[0][0]
         return self._script(unit, _BUILD, unit.folder, file, name, self._watched_flags(folder))
@@ -109,11 +109,13 @@ class Builder:
 
 
 class GoSuite:
-    def __init__(self, box: Box, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]):
-        self._box, self._built = box, SuiteRun()
-        folder = f"{box.work}/builds/{secrets.token_hex(4)}"
-        box.script(f'mkdir -p "$1"; cd "$1/.."; ls -t | tail -n +{_KEPT_BUILDS + 1} | xargs rm -rf', folder)
-        self._builder = Builder(box, environment, tree, folder)
+    def __init__(
+        self, sandbox: Sandbox, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]
+    ):
+        self._sandbox, self._built = sandbox, SuiteRun()
+        folder = f"{sandbox.work}/builds/{secrets.token_hex(4)}"
+        sandbox.script(f'mkdir -p "$1"; cd "$1/.."; ls -t | tail -n +{_KEPT_BUILDS + 1} | xargs rm -rf', folder)
+        self._builder = Builder(sandbox, environment, tree, folder)
         for unit, done in self._builder.build(targets, muted):
             if done.code:
                 self._refused(unit.name, unit.module, done)
@@ -129,5 +131,5 @@ class GoSuite:
 
     def __call__(self, timeout: float, decisive: Decisive) -> SuiteRun:
         result = SuiteRun({}, list(self._built.diagnostics), self._built.limit, self._built.log)
-        run_tests(self._box, self._builder.judge, result, timeout, decisive, str)
+        run_tests(self._sandbox, self._builder.judge, result, timeout, decisive, str)
         return result

@@ -21,7 +21,7 @@ from fixbench.languages.python.manifests import Project, dig, table
 from fixbench.languages.python.recipe import Distribution
 from fixbench.languages.python.requirements import parsed
 from fixbench.languages.python.routing import Route, refuse, without_source
-from fixbench.sandbox.box import Box
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.tasks.tree import EXECUTABLE, File
 from fixbench.text import last_words
 
@@ -49,20 +49,27 @@ class Built:
     extensions: list[str] = field(default_factory=list)
 
 
-def build(box: Box, project: Project, version: str, date: str, route: Route) -> Built:
-    """The tree is at `box.cwd`, and has no history for a version to come from."""
+def build(sandbox: Sandbox, project: Project, version: str, date: str, route: Route) -> Built:
+    """The tree is at `sandbox.cwd`, and has no history for a version to come from."""
     if not project.is_declared:
         return _as_stated(project, version)
-    output, before = f"{box.work}/wheel", dict(box.variables)
-    arguments = ["build", "--wheel", "--no-sources", "--clear", f"--out-dir={output}", f"{box.cwd}/{project.folder}"]
-    box.variables = dict.fromkeys(_PRETENDERS, version) | before
-    done = uv(box, *arguments, date=date, route=route)
-    done = uv(box, *arguments, route=route) if done.code else done
-    box.variables = before
+    output, before = f"{sandbox.work}/wheel", dict(sandbox.variables)
+    arguments = [
+        "build",
+        "--wheel",
+        "--no-sources",
+        "--clear",
+        f"--out-dir={output}",
+        f"{sandbox.cwd}/{project.folder}",
+    ]
+    sandbox.variables = dict.fromkeys(_PRETENDERS, version) | before
+    done = uv(sandbox, *arguments, date=date, route=route)
+    done = uv(sandbox, *arguments, route=route) if done.code else done
+    sandbox.variables = before
     if not done.code:
         with suppress(zipfile.BadZipFile):  # One over the output limit arrives cut short.
             return _from_wheel(
-                project, zipfile.ZipFile(io.BytesIO(box.run(["sh", "-c", 'cat "$0"/*.whl', output]).output))
+                project, zipfile.ZipFile(io.BytesIO(sandbox.run(["sh", "-c", 'cat "$0"/*.whl', output]).output))
             )
     # Many applications have a pyproject.toml that was never meant to build.
     if project.has_setup_script and not project.dependencies:

@@ -30,38 +30,38 @@ python3 -m compileall -qq -x '/(tests?|site-packages|idlelib|lib2to3)/' \\
 _INTO_SITE = """cp -R "$2/." "$("$1" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')" """
 
 
-def tools(box: Script) -> None:
-    installer.get_uv(box)
-    box.script(_COMPILE)
+def tools(sandbox: Script) -> None:
+    installer.get_uv(sandbox)
+    sandbox.script(_COMPILE)
 
 
-def dependencies(box: Script, environment: Environment, tree: Tree) -> None:
-    options, python, pins = options_of(environment), runner.python_of(box), prepare.pins_of(environment)
-    variables(box, environment)
-    box.variables["UV_COMPILE_BYTECODE"] = "1"
+def dependencies(sandbox: Script, environment: Environment, tree: Tree) -> None:
+    options, python, pins = options_of(environment), runner.python_of(sandbox), prepare.pins_of(environment)
+    variables(sandbox, environment)
+    sandbox.variables["UV_COMPILE_BYTECODE"] = "1"
     wanted = f"python{interpreters.minor(environment.toolchain)}"
-    installer.uv(box, "venv", "--no-project", "--python", wanted, f"{box.env}/venv")
-    box.otherwise()
-    installer.uv(box, "venv", "--no-project", "--python", "python3", f"{box.env}/venv")
-    install = installer.installation(box, pins, prepare.recorded_sources(environment, tree))
+    installer.uv(sandbox, "venv", "--no-project", "--python", wanted, f"{sandbox.env}/venv")
+    sandbox.otherwise()
+    installer.uv(sandbox, "venv", "--no-project", "--python", "python3", f"{sandbox.env}/venv")
+    install = installer.installation(sandbox, pins, prepare.recorded_sources(environment, tree))
     install(options.resolved_on)
-    box.otherwise()
+    sandbox.otherwise()
     install("")
     site = {"fixbench.pth": File(prepare.PTH.format(TESTBED, options.roots).encode()), "sitecustomize.py": File(b"")}
     for distribution in options.distributions:
         site |= distributions.metadata_files(distribution)
-        box.put(f"{box.env}/venv/bin", distributions.scripts(distribution, python))
-    box.put(f"{box.work}/site", site)
-    box.script(_INTO_SITE, python, f"{box.work}/site")
+        sandbox.put(f"{sandbox.env}/venv/bin", distributions.scripts(distribution, python))
+    sandbox.put(f"{sandbox.work}/site", site)
+    sandbox.script(_INTO_SITE, python, f"{sandbox.work}/site")
 
 
-def variables(box: Script, environment: Environment) -> None:
+def variables(sandbox: Script, environment: Environment) -> None:
     """Without the runner's files, whose every change would otherwise rebuild the dependencies."""
     entered = Script("")
-    entered.cwd = box.cwd
+    entered.cwd = sandbox.cwd
     runner.enter(entered)
-    box.path, box.variables = entered.path, box.variables | entered.variables
+    sandbox.path, sandbox.variables = entered.path, sandbox.variables | entered.variables
 
 
-def tests(box: Script, task: Task, green: Tree, timeout: int) -> None:
-    run_judge(box, runner.PythonSuite(box, task.environment, green, task.test_targets, ()).judge, timeout)
+def tests(sandbox: Script, task: Task, green: Tree, timeout: int) -> None:
+    run_judge(sandbox, runner.PythonSuite(sandbox, task.environment, green, task.test_targets, ()).judge, timeout)

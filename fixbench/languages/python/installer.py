@@ -1,4 +1,4 @@
-"""uv, in a box that has the network."""
+"""uv, in a sandbox that has the network."""
 
 import re
 import shutil
@@ -13,7 +13,7 @@ from fixbench.errors import FetchError, Rejected, SetupError
 from fixbench.languages.python import routing
 from fixbench.languages.python.recipe import Sources
 from fixbench.languages.python.requirements import parsed
-from fixbench.sandbox.box import Box, Completed
+from fixbench.sandbox.sandbox import Completed, Sandbox
 from fixbench.tasks.tree import EXECUTABLE, File
 from fixbench.text import last_words
 
@@ -54,19 +54,19 @@ class Installed:
     notice: str = ""
 
 
-def get_uv(box: Box) -> None:
-    target = f"{box.env}/tools/uv"
-    box.script('mkdir -p "$1/tools"', box.env)
-    done = box.run(["sh", "-c", _GET_UV, target, box.work, _UV, _BUNDLED_PIP])
+def get_uv(sandbox: Sandbox) -> None:
+    target = f"{sandbox.env}/tools/uv"
+    sandbox.script('mkdir -p "$1/tools"', sandbox.env)
+    done = sandbox.run(["sh", "-c", _GET_UV, target, sandbox.work, _UV, _BUNDLED_PIP])
     if done.code and (own := shutil.which("uv")):
-        box.put(f"{box.env}/tools", {"uv": File(Path(own).read_bytes(), EXECUTABLE)})
-    if box.run([target, "--version"]).code:
+        sandbox.put(f"{sandbox.env}/tools", {"uv": File(Path(own).read_bytes(), EXECUTABLE)})
+    if sandbox.run([target, "--version"]).code:
         fault = SetupError if "No module named" in done.text else FetchError
         raise fault(f"Cannot install uv:\n{last_words(done.text, 5)}", f"Python needs pip, or uv on PATH. {_RETRY}")
 
 
 def uv(
-    box: Box,
+    sandbox: Sandbox,
     *arguments: str,
     date: str = "",
     lifted: Collection[str] = (),
@@ -75,9 +75,11 @@ def uv(
 ) -> Completed:
     """Run uv on releases up to `date`, and on any of the `lifted` packages. Only a failed download raises."""
     dated = [f"--exclude-newer={date}", *(f"--exclude-newer-package={n}=false" for n in (*_REDATED, *lifted))]
-    command = [f"{box.env}/tools/uv", "--no-config", "--color=never", *arguments, *(dated if date else [])]
-    variables = {"UV_CACHE_DIR": f"{box.work}/uv-cache", "UV_PYTHON_DOWNLOADS": "never", "UV_NO_WRAP": "1"}
-    done = box.run(command, cwd=box.work, variables=variables | {"UV_LINK_MODE": "copy"} | route, stdin=stdin.encode())
+    command = [f"{sandbox.env}/tools/uv", "--no-config", "--color=never", *arguments, *(dated if date else [])]
+    variables = {"UV_CACHE_DIR": f"{sandbox.work}/uv-cache", "UV_PYTHON_DOWNLOADS": "never", "UV_NO_WRAP": "1"}
+    done = sandbox.run(
+        command, cwd=sandbox.work, variables=variables | {"UV_LINK_MODE": "copy"} | route, stdin=stdin.encode()
+    )
     if done.limit:
         raise FetchError(f"Installing the dependencies met the {done.limit} limit.", "Raise `prepare.timeout`.")
     if done.code and _FETCH_FAULT.search(done.text):
@@ -85,29 +87,29 @@ def uv(
     return done
 
 
-def installation(box: Box, pins: Sequence[str], sources: Sources) -> Callable[[str], Completed]:
+def installation(sandbox: Sandbox, pins: Sequence[str], sources: Sources) -> Callable[[str], Completed]:
     """One command that installs `pins`. Its date is for the tools that build a source release."""
     names = [pin.name for pin in parsed(pins)]
-    route = routing.route(box, sources)
+    route = routing.route(sandbox, sources)
     arguments = ["pip", "install", "--no-deps", "-r", "-"]
-    arguments += [f"--requirements={path}" for path in routing.pin_to_indexes(box, sources, names)]
-    return lambda date: uv(box, *arguments, date=date, lifted=names, stdin="\n".join(pins), route=route)
+    arguments += [f"--requirements={path}" for path in routing.pin_to_indexes(sandbox, sources, names)]
+    return lambda date: uv(sandbox, *arguments, date=date, lifted=names, stdin="\n".join(pins), route=route)
 
 
-def _install(box: Box, pins: Sequence[str], date: str, sources: Sources) -> Completed:
+def _install(sandbox: Sandbox, pins: Sequence[str], date: str, sources: Sources) -> Completed:
     """Where the build tools of the date fail, today's may not."""
-    install = installation(box, pins, sources)
+    install = installation(sandbox, pins, sources)
     done = install(date)
     return install("") if done.code and date else done
 
 
-def install_recorded(box: Box, pins: Sequence[str], date: str, sources: Sources) -> None:
-    if (done := _install(box, pins, date, sources)).code:
+def install_recorded(sandbox: Sandbox, pins: Sequence[str], date: str, sources: Sources) -> None:
+    if (done := _install(sandbox, pins, date, sources)).code:
         raise FetchError(f"Cannot install the task's recorded versions:\n{last_words(done.text)}", _RETRY)
 
 
 def install_as_of(
-    box: Box,
+    sandbox: Sandbox,
     requirements: Sequence[Requirement],
     own: Collection[str],
     locked: Sequence[str],
@@ -118,11 +120,11 @@ def install_as_of(
     complaint = ""
     tried = []
     for texts, limit, notice in _attempts(requirements, date):
-        resolver = _Resolver(box, own, locked, limit, sources.model_copy(deep=True))
+        resolver = _Resolver(sandbox, own, locked, limit, sources.model_copy(deep=True))
         pins, output = resolver.resolve(texts)
         if pins is not None and pins not in tried:
             tried.append(pins)
-            if not (done := _install(box, pins, limit, resolver.sources)).code:
+            if not (done := _install(sandbox, pins, limit, resolver.sources)).code:
                 names = {pin.name for pin in parsed(pins) if not pin.url}
                 if undated := sorted(names & resolver.undated):
                     listed = "" if len(undated) == len(names) else f" for {', '.join(undated)}"
@@ -150,7 +152,7 @@ def _attempts(requirements: Sequence[Requirement], date: str) -> Iterator[tuple[
 
 @dataclass
 class _Resolver:
-    box: Box
+    sandbox: Sandbox
     own: Collection[str]
     locked: Sequence[str]
     date: str
@@ -168,8 +170,8 @@ class _Resolver:
         return self._compile([*texts, *self.sources.unnamed], closed=False)
 
     def _compile(self, texts: list[str], *, closed: bool) -> tuple[list[str] | None, str]:
-        box, folder = self.box, f"{self.box.work}/resolving"
-        route = routing.route(box, self.sources, closed=closed)
+        sandbox, folder = self.sandbox, f"{self.sandbox.work}/resolving"
+        route = routing.route(sandbox, self.sources, closed=closed)
         needed = {r.name for r in parsed(texts) if not r.marker} & self.sources.pinned.keys()
         lifted: set[str] = set()
         lifts = 1
@@ -177,13 +179,13 @@ class _Resolver:
             # uv keeps to the versions in its output file wherever they fit, which is how a lock file is honoured.
             files = {"wanted.in": texts, "own.txt": self.own, "pins.txt": self.locked}
             files["places.txt"] = routing.constraints(self.sources, but=needed)
-            box.put(folder, {name: File("\n".join(lines).encode()) for name, lines in files.items()})
-            arguments = [f"{folder}/wanted.in", *routing.pin_to_indexes(box, self.sources, needed)]
+            sandbox.put(folder, {name: File("\n".join(lines).encode()) for name, lines in files.items()})
+            arguments = [f"{folder}/wanted.in", *routing.pin_to_indexes(sandbox, self.sources, needed)]
             arguments += [f"--output-file={folder}/pins.txt", "--no-header", "--no-annotate", "--emit-index-annotation"]
             arguments += [f"--excludes={folder}/own.txt"] if self.own else []
             arguments += [f"--constraints={folder}/places.txt"] if files["places.txt"] else []
             exempt = sorted(lifted | self.undated)
-            done = uv(box, "pip", "compile", *arguments, date=self.date, lifted=exempt, route=route)
+            done = uv(sandbox, "pip", "compile", *arguments, date=self.date, lifted=exempt, route=route)
             undated = set(map(canonicalize_name, _UNDATED.findall(done.text))) - self.undated
             # uv pins only a direct requirement to an index. Any other is held nowhere until uv asks for it.
             asked = set(routing.without_source(done.text)) & self.sources.pinned.keys() - needed
@@ -193,7 +195,7 @@ class _Resolver:
                 self.undated |= undated
                 needed |= asked
             elif not done.code:
-                text = box.must(["cat", f"{folder}/pins.txt"], cwd="/").decode()
+                text = sandbox.must(["cat", f"{folder}/pins.txt"], cwd="/").decode()
                 self.sources.pinned |= routing.own_indexes(self.sources, text, closed=closed)
                 return sorted(map(str, parsed(text.splitlines()))), ""
             elif hidden and lifts < _MAX_LIFTS:

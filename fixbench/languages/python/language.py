@@ -12,7 +12,7 @@ from fixbench.languages.python import index, installer, interpreters, paths, pla
 from fixbench.languages.python.recipe import options_of
 from fixbench.languages.python.syntax import SYNTAX
 from fixbench.languages.syntax import Syntax
-from fixbench.sandbox.box import Box
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
@@ -51,25 +51,25 @@ class Python:
     def network_settings(self) -> dict[str, str]:
         return index.network_settings()
 
-    def prepare_tools(self, box: Box) -> list[str]:
-        installer.get_uv(box)
+    def prepare_tools(self, sandbox: Sandbox) -> list[str]:
+        installer.get_uv(sandbox)
         return []
 
-    def prepare(self, box: Box, environment: Environment, tree: Tree, date: str) -> Resolved:
-        return prepare.prepare(box, environment, tree, date)
+    def prepare(self, sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Resolved:
+        return prepare.prepare(sandbox, environment, tree, date)
 
     def family(self, environment: Environment) -> str | None:
         return None
 
-    def enter(self, box: Box, environment: Environment) -> None:
-        runner.enter(box)
+    def enter(self, sandbox: Sandbox, environment: Environment) -> None:
+        runner.enter(sandbox)
 
     def build(
-        self, box: Box, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]
+        self, sandbox: Sandbox, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]
     ) -> Suite:
-        return runner.PythonSuite(box, environment, tree, targets, muted)
+        return runner.PythonSuite(sandbox, environment, tree, targets, muted)
 
-    def tidy(self, box: Box, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
+    def tidy(self, sandbox: Sandbox, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
         return {}
 
     def exporter(self) -> "Exporter":
@@ -84,10 +84,10 @@ class Python:
     def has_unstable_name(self, test: str) -> bool:
         return bool(_CHANGEABLE.search(test.partition("::")[2]))
 
-    def another_day(self, box: Box) -> dict[str, str]:
-        folder, plugin = f"{box.work}/clock", files(__package__).joinpath("inside/another_day.py")
-        box.put(folder, {"fixbench_another_day.py": File(plugin.read_bytes())})
-        path = ":".join(filter(None, [folder, box.variables.get("PYTHONPATH")]))
+    def another_day(self, sandbox: Sandbox) -> dict[str, str]:
+        folder, plugin = f"{sandbox.work}/clock", files(__package__).joinpath("inside/another_day.py")
+        sandbox.put(folder, {"fixbench_another_day.py": File(plugin.read_bytes())})
+        path = ":".join(filter(None, [folder, sandbox.variables.get("PYTHONPATH")]))
         return {"PYTHONPATH": path, "PYTEST_PLUGINS": "fixbench_another_day"}
 
     def changed_tests(self, change: Change, tests: Mapping[str, Outcome]) -> set[str]:

@@ -19,7 +19,7 @@ from fixbench.languages.python.recipe import EVERY_NAME, Options, Sources, Wishe
 from fixbench.languages.python.requirements import marker_facts, parsed, without_chores
 from fixbench.languages.python.runner import enter, python_of
 from fixbench.languages.python.sources import sources_of
-from fixbench.sandbox.box import Box
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
 from fixbench.text import last_words
@@ -41,22 +41,22 @@ for name in sys.argv[1:]:
 """
 
 
-def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolved:
+def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Resolved:
     options = options_of(environment)
-    version = _make_venv(box, environment)
-    box.cwd = f"{box.work}/{environment.workdir}"
-    box.put(box.cwd, tree)
-    enter(box)
+    version = _make_venv(sandbox, environment)
+    sandbox.cwd = f"{sandbox.work}/{environment.workdir}"
+    sandbox.put(sandbox.cwd, tree)
+    enter(sandbox)
     built: list[Built] = []
     update: dict[str, object] = {"toolchain": version}
     files, notices = dict(environment.files), []
     if options.wishes:
         earliest = max(_EARLIEST, interpreters.RELEASED.get(interpreters.minor(version), ""))
         date = max(date, f"{earliest}T00:00:00Z")
-        route = routing.route(box, options.sources, closed=EVERY_NAME in options.sources.closed)
+        route = routing.route(sandbox, options.sources, closed=EVERY_NAME in options.sources.closed)
         projects = (Project(tree, folder) for folder in options.wishes.projects)
-        built = [distributions.build(box, project, options.wishes.version, date, route) for project in projects]
-        installed = _install(box, built, options.wishes, options.sources, environment.setup, version, date)
+        built = [distributions.build(sandbox, project, options.wishes.version, date, route) for project in projects]
+        installed = _install(sandbox, built, options.wishes, options.sources, environment.setup, version, date)
         options.roots = list(dict.fromkeys(root for each in built for root in each.roots))
         options.distributions = [each.distribution for each in built if each.distribution]
         options.resolved_on, options.sources = installed.date, installed.sources
@@ -64,26 +64,30 @@ def prepare(box: Box, environment: Environment, tree: Tree, date: str) -> Resolv
         update |= {"dependencies": installed.pins, "files": files, "options": options.stored("wishes")}
         notices.append(installed.notice)
     else:
-        installer.install_recorded(box, pins_of(environment), options.resolved_on, recorded_sources(environment, tree))
+        installer.install_recorded(
+            sandbox, pins_of(environment), options.resolved_on, recorded_sources(environment, tree)
+        )
     if not version.startswith(f"{interpreters.minor(environment.toolchain)}."):
         notices.append(f"Python {version} stands in for {environment.toolchain}.")
         if environment.image == f"python:{environment.toolchain}":
             update["image"] = f"python:{interpreters.minor(version)}"
     # The build has left its own files in the tree.
-    box.script('rm -rf "$1"', box.cwd)
-    box.put(box.cwd, {**tree, **{path: File(text.encode()) for path, text in files.items()}})
-    _point_at_tree(box, options)
-    _require_usable(box, options, built)
-    _warm_up(box, tree, options)
+    sandbox.script('rm -rf "$1"', sandbox.cwd)
+    sandbox.put(sandbox.cwd, {**tree, **{path: File(text.encode()) for path, text in files.items()}})
+    _point_at_tree(sandbox, options)
+    _require_usable(sandbox, options, built)
+    _warm_up(sandbox, tree, options)
     return Resolved(environment.model_copy(update=update), notice=" ".join(filter(None, notices)))
 
 
-def _make_venv(box: Box, environment: Environment) -> str:
+def _make_venv(sandbox: Sandbox, environment: Environment) -> str:
     """Returns the interpreter's version."""
     for program in (f"python{interpreters.minor(environment.toolchain)}", "python3"):
-        if not (done := box.run([program, "-c", _IDENTIFY], stderr=False)).code:
+        if not (done := sandbox.run([program, "-c", _IDENTIFY], stderr=False)).code:
             version, executable = done.text.strip().split(" ", 1)
-            if not (done := installer.uv(box, "venv", "--no-project", "--python", executable, f"{box.env}/venv")).code:
+            if not (
+                done := installer.uv(sandbox, "venv", "--no-project", "--python", executable, f"{sandbox.env}/venv")
+            ).code:
                 return version.rstrip("+")
     raise SetupError(f"Python does not work in the sandbox:\n{last_words(done.text)}", "Check `toolchain` and `image`.")
 
@@ -116,7 +120,13 @@ def recorded_sources(environment: Environment, tree: Tree) -> Sources:
 
 
 def _install(
-    box: Box, built: Sequence[Built], wishes: Wishes, sources: Sources, setup: Sequence[str], version: str, date: str
+    sandbox: Sandbox,
+    built: Sequence[Built],
+    wishes: Wishes,
+    sources: Sources,
+    setup: Sequence[str],
+    version: str,
+    date: str,
 ) -> installer.Installed:
     own: dict[str, Built] = {canonicalize_name(each.distribution.name): each for each in built if each.distribution}
     waiting = [(each, "") for each in built] + [(built[0], extra) for extra in wishes.extras]
@@ -140,7 +150,7 @@ def _install(
     by_setup = sources.names.intersection(map(canonicalize_name, re.findall(r"\w[\w.-]*", " ".join(setup))))
     left_out = [*own, *sorted(by_setup & sources.paths.keys())]
     wanted = [requirement for requirement in found if requirement.name not in left_out]
-    return installer.install_as_of(box, wanted, left_out, wishes.locked, date, sources)
+    return installer.install_as_of(sandbox, wanted, left_out, wishes.locked, date, sources)
 
 
 def _required(built: Built, extra: str, version: str) -> list[Requirement]:
@@ -160,19 +170,19 @@ def _required(built: Built, extra: str, version: str) -> list[Requirement]:
     return found
 
 
-def _point_at_tree(box: Box, options: Options) -> None:
-    python = python_of(box)
-    site = box.must([python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"]).decode().strip()
-    files = {"fixbench.pth": File(PTH.format(box.cwd, options.roots).encode()), "sitecustomize.py": File(b"")}
+def _point_at_tree(sandbox: Sandbox, options: Options) -> None:
+    python = python_of(sandbox)
+    site = sandbox.must([python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"]).decode().strip()
+    files = {"fixbench.pth": File(PTH.format(sandbox.cwd, options.roots).encode()), "sitecustomize.py": File(b"")}
     for distribution in options.distributions:
         files |= distributions.metadata_files(distribution)
-        box.put(f"{box.env}/venv/bin", distributions.scripts(distribution, python))
-    box.put(site, files)
+        sandbox.put(f"{sandbox.env}/venv/bin", distributions.scripts(distribution, python))
+    sandbox.put(site, files)
 
 
-def _require_usable(box: Box, options: Options, built: Sequence[Built]) -> None:
+def _require_usable(sandbox: Sandbox, options: Options, built: Sequence[Built]) -> None:
     packages = [name for distribution in options.distributions for name in distribution.packages]
-    if strays := box.run([python_of(box), "-c", _STRAYS, *packages], cwd="/", stderr=False).text.split():
+    if strays := sandbox.run([python_of(sandbox), "-c", _STRAYS, *packages], cwd="/", stderr=False).text.split():
         raise Rejected(
             "environment",
             f"A dependency installs its own {', '.join(strays)}, which the tests would import in place of the tree's.",
@@ -180,7 +190,7 @@ def _require_usable(box: Box, options: Options, built: Sequence[Built]) -> None:
     for each in built:
         if each.extensions and each.distribution:
             code = "import sys; list(map(__import__, sys.argv[1:]))"
-            if (done := box.run([python_of(box), "-c", code, *each.distribution.packages], cwd="/")).code:
+            if (done := sandbox.run([python_of(sandbox), "-c", code, *each.distribution.packages], cwd="/")).code:
                 raise Rejected(
                     "compiled_extension",
                     f"It does not import without {each.extensions[0]}, and fixbench builds no extension.\n"
@@ -188,13 +198,15 @@ def _require_usable(box: Box, options: Options, built: Sequence[Built]) -> None:
                 )
 
 
-def _warm_up(box: Box, tree: Tree, options: Options) -> None:
-    """A run cannot keep bytecode in `box.env`, neither Python's nor what pytest makes of its plugins."""
+def _warm_up(sandbox: Sandbox, tree: Tree, options: Options) -> None:
+    """A run cannot keep bytecode in `sandbox.env`, neither Python's nor what pytest makes of its plugins."""
     code = (file.data for path, file in tree.items() if path.endswith(".py") and path != "setup.py")
     imported = sorted({name.decode() for data in code for name in _IMPORT.findall(data)})
     own = [name for distribution in options.distributions for name in distribution.packages]
     imported = [name for name in imported if name.partition(".")[0] not in own and "__main__" not in name]
     source = resources(__package__).joinpath("inside/warm_up.py").read_bytes()
-    box.put(f"{box.work}/warm", {"test_warm_up.py": File(source)})
+    sandbox.put(f"{sandbox.work}/warm", {"test_warm_up.py": File(source)})
     variables = {"FIXBENCH_OWN": " ".join(own), "FIXBENCH_IMPORTED": " ".join(imported[:_MAX_WARMED])}
-    box.run([python_of(box), "-m", "pytest"], cwd=f"{box.work}/warm", variables=variables, timeout=_WARMING_SECONDS)
+    sandbox.run(
+        [python_of(sandbox), "-m", "pytest"], cwd=f"{sandbox.work}/warm", variables=variables, timeout=_WARMING_SECONDS
+    )

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from fixbench.errors import Rejected
 from fixbench.languages.python.locations import NOWHERE, address
 from fixbench.languages.python.recipe import EVERY_NAME, Sources
-from fixbench.sandbox.box import Box
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.tasks.tree import File
 
 Route = dict[str, str]
@@ -22,17 +22,17 @@ def is_closed(sources: Sources, name: str) -> bool:
     return name not in _ADDED and (sources.unusable_index or not {name, EVERY_NAME}.isdisjoint(sources.closed))
 
 
-def route(box: Box, sources: Sources, *, closed: bool = False) -> Route:
+def route(sandbox: Sandbox, sources: Sources, *, closed: bool = False) -> Route:
     """The project's indexes and then, unless `closed`, the user's."""
     if sources == Sources():
         return USERS_INDEX
-    folder = f"{box.work}/sources"
+    folder = f"{sandbox.work}/sources"
     searched = [*sources.pages, *sources.indexes]
     variables = {"UV_INDEX_STRATEGY": "first-index", "UV_CONFIG_FILE": f"{folder}/uv.toml"}
     if searched or closed:
         # uv would ask the indexes in its variables first, so they move to the end of its settings.
         names = _EXTRA_INDEXES if not closed else ["UV_INDEX"] if sources.unusable_index else []
-        searched += [re.sub(r"^[\w.-]+=", "", url) for name in names for url in box.variables.get(name, "").split()]
+        searched += [re.sub(r"^[\w.-]+=", "", url) for name in names for url in sandbox.variables.get(name, "").split()]
         variables |= dict.fromkeys(_EXTRA_INDEXES, "")
     if closed:
         variables |= dict.fromkeys(("UV_DEFAULT_INDEX", "UV_INDEX_URL"), f"file://{folder}/empty")
@@ -41,7 +41,7 @@ def route(box: Box, sources: Sources, *, closed: bool = False) -> Route:
     variables |= {"UV_BUILD_CONSTRAINT": f"{folder}/build.txt"} if built_with else {}
     settings = "".join(f"[[index]]\n{_index(sources, url)}" for url in searched)
     texts = {"uv.toml": settings, "build.txt": "\n".join(built_with), "empty/.keep": ""}
-    box.put(folder, {name: File(text.encode()) for name, text in texts.items()})
+    sandbox.put(folder, {name: File(text.encode()) for name, text in texts.items()})
     return variables
 
 
@@ -54,7 +54,7 @@ def constraints(sources: Sources, but: Collection[str]) -> list[str]:
     return [f"{name} @ {sources.urls.get(name, NOWHERE + name)}" for name in sorted(sources.names) if name not in but]
 
 
-def pin_to_indexes(box: Box, sources: Sources, names: Collection[str]) -> list[str]:
+def pin_to_indexes(sandbox: Sandbox, sources: Sources, names: Collection[str]) -> list[str]:
     """A file that requires those of `names` that are pinned, each from its index. No file if there are none."""
     pinned = {name: url for name, url in sorted(sources.pinned.items()) if name in names}
     if not pinned:
@@ -64,8 +64,8 @@ def pin_to_indexes(box: Box, sources: Sources, names: Collection[str]) -> list[s
     text += "".join(f'[tool.uv.sources.{name}]\nindex = "{labels[url]}"\n' for name, url in pinned.items())
     for url, label in labels.items():
         text += f'[[tool.uv.index]]\nname = "{label}"\nexplicit = true\n{_index(sources, url)}'
-    box.put(f"{box.work}/pinned", {"pyproject.toml": File(text.encode())})
-    return [f"{box.work}/pinned/pyproject.toml"]
+    sandbox.put(f"{sandbox.work}/pinned", {"pyproject.toml": File(text.encode())})
+    return [f"{sandbox.work}/pinned/pyproject.toml"]
 
 
 def own_indexes(sources: Sources, compiled: str, *, closed: bool) -> dict[str, str]:

@@ -11,8 +11,8 @@ from fixbench.languages.judge import Judge, run_tests
 from fixbench.languages.python import paths
 from fixbench.languages.python.recipe import options_of
 from fixbench.languages.roles import role_of
-from fixbench.sandbox.base import ENV, WORK
-from fixbench.sandbox.box import Box
+from fixbench.sandbox.backend import ENV, WORK
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
 from fixbench.text import shortened
@@ -26,32 +26,34 @@ _NOISE = re.compile(
 _OUTPUT_CHARS = 4000
 
 
-def python_of(box: Box) -> str:
-    return f"{box.env}/venv/bin/python"
+def python_of(sandbox: Sandbox) -> str:
+    return f"{sandbox.env}/venv/bin/python"
 
 
-def enter(box: Box) -> None:
-    box.path = [f"{box.env}/venv/bin", f"{box.env}/tools"]
-    box.variables |= {"VIRTUAL_ENV": f"{box.env}/venv", "FIXBENCH_TREE": box.cwd, "PYTHONHASHSEED": "0"}
+def enter(sandbox: Sandbox) -> None:
+    sandbox.path = [f"{sandbox.env}/venv/bin", f"{sandbox.env}/tools"]
+    sandbox.variables |= {"VIRTUAL_ENV": f"{sandbox.env}/venv", "FIXBENCH_TREE": sandbox.cwd, "PYTHONHASHSEED": "0"}
     inside = files(__package__).joinpath("inside")
     names = ("run_suite.py", "run_tests.py", "must_fail.py", "fixbench_probes.py", "check_source.py")
-    box.put(f"{box.work}/runner", {name: File(inside.joinpath(name).read_bytes()) for name in names})
+    sandbox.put(f"{sandbox.work}/runner", {name: File(inside.joinpath(name).read_bytes()) for name in names})
 
 
 class PythonSuite:
     """A target is a project's folder, for the suite that pytest finds there, or a test file."""
 
-    def __init__(self, box: Box, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]):
-        self._box, self._tree, self._muted = box, tree, set(muted)
+    def __init__(
+        self, sandbox: Sandbox, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]
+    ):
+        self._sandbox, self._tree, self._muted = sandbox, tree, set(muted)
         self._options = options_of(environment)
         language = by_name(environment.language)
         tests = [path for path in tree if role_of(path, language, self._options.test_paths) == "test"]
         wanted = [target for target in targets if target not in muted]
         sources = [t.removeprefix(BUILD) for t in wanted if t.startswith(BUILD) and t.removeprefix(BUILD) in tree]
         plan = {
-            "tree": box.cwd,
-            "tmp": box.tmp,
-            "usual_paths": [(box.work, WORK), (box.env, ENV)],
+            "tree": sandbox.cwd,
+            "tmp": sandbox.tmp,
+            "usual_paths": [(sandbox.work, WORK), (sandbox.env, ENV)],
             "folder": self._options.folder,
             "suites": [t for t in wanted if t not in tree and any(paths.is_below(path, t) for path in tests)],
             "files": [target for target in wanted if target in tree],
@@ -62,11 +64,11 @@ class PythonSuite:
             "hypothesis": any(b"hypothesis" in tree[path].data for path in tests if path.endswith(".py")),
         }
         # Isolated, so that no file of the tree is imported in place of the standard library's.
-        self.judge = Judge([python_of(box), "-I", "-S", f"{box.work}/runner/run_suite.py"], plan)
+        self.judge = Judge([python_of(sandbox), "-I", "-S", f"{sandbox.work}/runner/run_suite.py"], plan)
 
     def __call__(self, timeout: float, decisive: Decisive) -> SuiteRun:
         result = SuiteRun()
-        run_tests(self._box, self.judge, result, timeout, decisive, self._clean)
+        run_tests(self._sandbox, self.judge, result, timeout, decisive, self._clean)
         result.diagnostics = [self._located(d) for d in dict.fromkeys(result.diagnostics) if d.unit not in self._muted]
         result.log = _log(result)
         return result
@@ -88,8 +90,8 @@ class PythonSuite:
 
     def _clean(self, text: str) -> str:
         """Short, and the same in every sandbox and every run."""
-        text = _NOISE.sub("", f"{text.rstrip()}\n" if text else "").replace(f"{self._box.cwd}/", "")
-        text = re.sub(r"""[^\s"'(]*/lib/python3\.\d+/(site-packages/)?""", "", text).replace(self._box.tmp, "/tmp")
+        text = _NOISE.sub("", f"{text.rstrip()}\n" if text else "").replace(f"{self._sandbox.cwd}/", "")
+        text = re.sub(r"""[^\s"'(]*/lib/python3\.\d+/(site-packages/)?""", "", text).replace(self._sandbox.tmp, "/tmp")
         return shortened(re.sub(r"\b0x[0-9a-f]{8,}\b", "0x...", text), _OUTPUT_CHARS)
 
 
@@ -99,7 +101,7 @@ def _log(result: SuiteRun) -> str:
         errors.setdefault(diagnostic.message, []).append(diagnostic.unit)
     parts = [f"ERROR {', '.join(units)}\n{message}\n" for message, units in errors.items()]
     parts += [f"FAILED {test}\n{outcome.output}" for test, outcome in result.tests.items() if outcome.status == "fail"]
-    doubts = (o.output for o in result.tests.values() if o.status == "pass" and not o.witnessed)
+    doubts = (o.output for o in result.tests.values() if o.status == "pass" and not o.canary_failed)
     parts += [f"{doubt}\n" for doubt in dict.fromkeys(doubts)]
     passed, failed, skipped = (len(result.with_status(status)) for status in ("pass", "fail", "skip"))
     return "\n".join([*parts, f"{passed} passed, {failed} failed, {skipped} skipped\n"])

@@ -21,19 +21,19 @@ def alias(test: str) -> str:
 
 def grading_files(task: Task, start: Tree, red: Tree, green: Tree, timeout: int) -> dict[str, File]:
     environment, language = task.environment, by_name(task.language)
-    box = Script("tests", environment.workdir)
-    language.enter(box, environment)
-    box.variables |= environment.variables
+    sandbox = Script("tests", environment.workdir)
+    language.enter(sandbox, environment)
+    sandbox.variables |= environment.variables
     generated = generated_files(environment)
-    language.exporter().tests(box, task, overlay(green, generated, generated), timeout)
+    language.exporter().tests(sandbox, task, overlay(green, generated, generated), timeout)
     hidden = changed_paths(start, red)
     settings = (
-        f"TREE={quoted(box.cwd)}\n"
+        f"TREE={quoted(sandbox.cwd)}\n"
         f"PROTECTED={quoted(protected_pattern(task.language, task.test_paths))}\n"
         f"AGENT_VARIABLES=({' '.join(agent_variables(environment)[0])})\n"
     )
     expected = "".join(f"{alias(test)} {test}\n" for test in (*task.FAIL_TO_PASS, *task.PASS_TO_PASS))
-    return box.files() | {
+    return sandbox.files() | {
         "grade.sh": File(script("grade.sh")),
         "settings.sh": File(settings.encode(errors="replace")),
         "expected": File(expected.encode(errors="backslashreplace")),

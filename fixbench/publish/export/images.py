@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 
-from fixbench.grading.environments import install_packages, run_setup
+from fixbench.environments.store import install_packages, run_setup
 from fixbench.languages import by_name
 from fixbench.languages.export import TESTBED
 from fixbench.sandbox.script import STEPS, Script, packed, quoted
@@ -83,7 +83,7 @@ def shared_layers(environment: Environment, start: Tree) -> Layers:
     second.variables |= environment.variables
     language.exporter().dependencies(second, environment, start)
     run_setup(second, language, environment, start)
-    tools, dependencies = (box.files() | {"step.sh": File(script("step.sh"))} for box in (first, second))
+    tools, dependencies = (sandbox.files() | {"step.sh": File(script("step.sh"))} for sandbox in (first, second))
     name = f"{_LAYERS}:{fingerprint(environment.image, tools)}"
     tree = below("tools", tools) | below("dependencies", dependencies)
     return Layers(tree, name, f"{_LAYERS}:{fingerprint(name, dependencies)}")
@@ -91,12 +91,12 @@ def shared_layers(environment: Environment, start: Tree) -> Layers:
 
 def agent_variables(environment: Environment) -> tuple[dict[str, str], str]:
     """The image's variables, and what comes first on its PATH."""
-    box = Script("tree")
-    box.cwd = TESTBED
-    by_name(environment.language).exporter().variables(box, environment)
-    variables = {name: value for name, value in box.variables.items() if name not in ("HOME", "TMPDIR")}
+    sandbox = Script("tree")
+    sandbox.cwd = TESTBED
+    by_name(environment.language).exporter().variables(sandbox, environment)
+    variables = {name: value for name, value in sandbox.variables.items() if name not in ("HOME", "TMPDIR")}
     variables |= {name: value for name, value in environment.variables.items() if name != "PATH"}
-    return variables, "".join(f"{folder}:" for folder in box.path)
+    return variables, "".join(f"{folder}:" for folder in sandbox.path)
 
 
 def context(environment: Environment, layers: Layers, start: Tree) -> dict[str, File]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from fixbench.grading.bench import Bench, BenchOptions
+from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.tasks.tree import edited
 from tests.support.adder import mined_adder
 
@@ -24,17 +24,17 @@ def go_file(code):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     task = mined_adder(tmp_path_factory.mktemp("runner")).task
-    bench = Bench(BenchOptions(jobs=1))
-    with bench.workspace(bench.prepared(task)) as workspace:
+    pool = SandboxPool(PoolOptions(jobs=1))
+    with pool.workspace(pool.prepared(task)) as workspace:
 
         def run(tests, source="", toolchain=task.environment.toolchain):
             workspace.environment = task.environment.model_copy(update={"toolchain": toolchain})
             files = {"add_test.go": go_file(tests), "touch.go": go_file(f"func Touch() {{ {source} }}")}
-            result = workspace.run(edited(bench.mirror(task).starting_tree(task), files), ["."])
-            return {test.partition("::")[2]: (o.status, o.witnessed) for test, o in result.tests.items()}
+            result = workspace.run(edited(pool.mirror(task).starting_tree(task), files), ["."])
+            return {test.partition("::")[2]: (o.status, o.canary_failed) for test, o in result.tests.items()}
 
         yield run
-    bench.close()
+    pool.close()
 
 
 @pytest.mark.parametrize("toolchain", ["1.16", "1.26"])

@@ -53,7 +53,7 @@ def test_a_toolchain_that_cannot_be_had_is_refused_by_name(stand_in, tmp_path):
 
 @pytest.mark.parametrize(("version", "knows_it"), [("1.9", False), ("1.17.13", False), ("1.18", True)])
 def test_only_a_go_that_knows_buildvcs_is_given_it(version, knows_it):
-    box = SimpleNamespace(env="/env", work="/work", variables={})
-    set_up(box, "/cache")
-    flags = box.variables["GOFLAGS"] + GoModule(box, environment(version), ".").variables()["GOFLAGS"]
+    sandbox = SimpleNamespace(env="/env", work="/work", variables={})
+    set_up(sandbox, "/cache")
+    flags = sandbox.variables["GOFLAGS"] + GoModule(sandbox, environment(version), ".").variables()["GOFLAGS"]
     assert ("-buildvcs" in flags) == knows_it

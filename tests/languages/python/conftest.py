@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from fixbench.grading.bench import Bench, BenchOptions
+from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.tasks.tree import edited
 from tests.support import fixbench, need
 from tests.support.history import History
@@ -106,17 +106,17 @@ def sample(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def bench(sample):
-    opened = Bench(BenchOptions("bubblewrap", 1))
+def pool(sample):
+    opened = SandboxPool(PoolOptions("bubblewrap", 1))
     yield opened
     opened.close()
 
 
 @pytest.fixture(scope="session")
-def run(bench, sample):
+def run(pool, sample):
     """Runs the sample's starting tree, with `files` in place of its tests."""
-    start = bench.mirror(sample.area).starting_tree(sample.area)
-    with bench.workspace(bench.prepared(sample.area)) as workspace:
+    start = pool.mirror(sample.area).starting_tree(sample.area)
+    with pool.workspace(pool.prepared(sample.area)) as workspace:
 
         def run(files, targets=(".",), muted=(), timeout=120, decisive=lambda _: False):
             changes = {path: dedent(text).encode() for path, text in files.items()}

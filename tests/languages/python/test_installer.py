@@ -12,8 +12,8 @@ from uuid import uuid4
 
 import pytest
 
+from fixbench.environments.store import Environments
 from fixbench.errors import FetchError, Rejected
-from fixbench.grading.environments import Environments
 from fixbench.languages import by_name
 from fixbench.languages.base import Change
 from fixbench.settings import RepoSettings, Settings, cache_folder
@@ -75,7 +75,7 @@ def wheel(name, version):
 
 
 @pytest.fixture
-def site(bench, monkeypatch, tmp_path):
+def site(pool, monkeypatch, tmp_path):
     """Builds the environment of a commit of March 2024. In its files, URL stands for the server's address."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Index, directory=tmp_path))
     server.asked, said, url = [], [], f"http://127.0.0.1:{server.server_port}"
@@ -88,7 +88,7 @@ def site(bench, monkeypatch, tmp_path):
         repo = f"index/{uuid4().hex}"
         change = Change(repo, "", "2024-03-01T00:00:00Z", tree, tree, [], ["tests/test_a.py"])
         recipe = recipe or by_name("python").plan(change, RepoSettings(), "near").environment
-        environments = Environments(bench.sandbox, cache_folder(), Settings(repos={repo: settings}), said.append)
+        environments = Environments(pool.backend, cache_folder(), Settings(repos={repo: settings}), said.append)
         recipe = recipe.model_copy(update={"setup": settings.get("setup", [])})
         return environments.ensure(recipe, repo, change.date, lambda: tree).environment
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from fixbench.errors import InputError, Rejected, SetupError
-from fixbench.grading.bench import Bench, BenchOptions
+from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.grading.verdict import grade
 from fixbench.languages import by_name
 from fixbench.languages.base import Change
@@ -44,10 +44,10 @@ def test_commits_share_an_environment_of_their_date_without_a_release_of_the_pro
     assert not {"text-unidecode", "mypy"} & versions.keys()
 
 
-def test_nothing_of_the_tree_stays_in_the_environment(bench, sample):
-    with bench.workspace(bench.prepared(sample.area)) as workspace:
-        box = workspace.box
-        found = box.run(["grep", "-rlF", "-e", "What is to come", "-e", "area(2, 2)", box.env], cwd="/")
+def test_nothing_of_the_tree_stays_in_the_environment(pool, sample):
+    with pool.workspace(pool.prepared(sample.area)) as workspace:
+        sandbox = workspace.sandbox
+        found = sandbox.run(["grep", "-rlF", "-e", "What is to come", "-e", "area(2, 2)", sandbox.env], cwd="/")
     assert (found.code, found.text) == (1, "")
 
 
@@ -59,15 +59,15 @@ def test_a_row_alone_rebuilds_its_versions_and_an_old_pytest_reports_alike(sampl
     environment = sample.area.environment.model_copy(update={"dependencies": pins, "files": files})
     task = sample.area.model_copy(update={"environment": environment})
     try:
-        bench = Bench(BenchOptions(sandbox, 1))
+        pool = SandboxPool(PoolOptions(sandbox, 1))
     except SetupError:
         need(False, "Docker")
     try:
-        assert grade(bench, task, task.patch).status == "resolved"
-        with bench.workspace(bench.prepared(task)) as workspace:
-            assert "6.2.5" in workspace.box.run(["pytest", "--version"], cwd="/").text
+        assert grade(pool, task, task.patch).status == "resolved"
+        with pool.workspace(pool.prepared(task)) as workspace:
+            assert "6.2.5" in workspace.sandbox.run(["pytest", "--version"], cwd="/").text
     finally:
-        bench.close()
+        pool.close()
 
 
 @pytest.mark.parametrize(
@@ -75,10 +75,10 @@ def test_a_row_alone_rebuilds_its_versions_and_an_old_pytest_reports_alike(sampl
     [{"dependencies": ["--index-url=http://localhost:1"]}, {"options": {"roots": ["../.."]}}],
     ids=["option", "path"],
 )
-def test_a_recipe_with_an_option_or_an_outside_path_is_refused(bench, sample, damage):
+def test_a_recipe_with_an_option_or_an_outside_path_is_refused(pool, sample, damage):
     environment = sample.area.environment.model_copy(update=damage)
     with pytest.raises(InputError, match="environment"):
-        bench.prepared(sample.area.model_copy(update={"environment": environment}))
+        pool.prepared(sample.area.model_copy(update={"environment": environment}))
 
 
 LEAVES_STATE = """import shapes
@@ -92,35 +92,35 @@ def test_area():
 NEEDS_NONE = "import shapes\n\n\ndef test_idle():\n    assert not hasattr(shapes, 'busy')\n"
 
 
-def test_a_test_that_an_overruled_one_spoils_is_muted_with_it(bench, sample):
+def test_a_test_that_an_overruled_one_spoils_is_muted_with_it(pool, sample):
     tests = {"tests/test_shapes.py": None, "tests/test_b.py": NEEDS_NONE.encode()}
     tests["tests/test_a.py"] = LEAVES_STATE.format(5).encode()
-    start = edited(bench.mirror(sample.area).starting_tree(sample.area), tests)
+    start = edited(pool.mirror(sample.area).starting_tree(sample.area), tests)
     fix = {"src/shapes/__init__.py": sample.fixed.encode(), "tests/test_a.py": LEAVES_STATE.format(6).encode()}
     parts = split(start, edited(start, fix), by_name("python"), [])
     change = Change("sample/shapes", "", "", start, parts.green, parts.source_files, parts.tests)
     targets = [".", "tests/test_a.py"]
-    with bench.workspace(bench.prepared(sample.area)) as workspace:
+    with pool.workspace(pool.prepared(sample.area)) as workspace:
         silenced, _ = muted(workspace, parts, change, targets, [workspace.run(parts.green, targets)])
     assert silenced == {"tests/test_a.py::test_area", "tests/test_b.py::test_idle"}
 
 
-def prepared(bench, files):
+def prepared(pool, files):
     tree = {path: File(text.encode()) for path, text in (files | {"tests/test_a.py": ""}).items()}
     change = Change("sample/other", "", "2026-02-01T00:00:00Z", tree, tree, ["a.py"], ["tests/test_a.py"])
     draft = by_name("python").plan(change, RepoSettings(toolchain="3.11"), "near").environment
-    return bench.environments.ensure(draft, change.repo, change.date, lambda: tree)
+    return pool.environments.ensure(draft, change.repo, change.date, lambda: tree)
 
 
-def test_what_cannot_be_installed_is_rejected_with_the_installers_words_and_a_setting(bench):
+def test_what_cannot_be_installed_is_rejected_with_the_installers_words_and_a_setting(pool):
     with pytest.raises(Rejected, match=r"(?s)no database here.*`system_packages`") as raised:
-        prepared(bench, {"setup.py": "import setuptools\nraise SystemExit('no database here')\n"})
+        prepared(pool, {"setup.py": "import setuptools\nraise SystemExit('no database here')\n"})
     assert raised.value.reason == "environment"
 
 
-def test_a_package_that_needs_its_extension_is_rejected_by_name(bench):
+def test_a_package_that_needs_its_extension_is_rejected_by_name(pool):
     need(shutil.which("gcc"), "a C compiler")
     setup = "from setuptools import *\nsetup(name='a', packages=['a'], ext_modules=[Extension('a.fast', ['fast.c'])])"
     with pytest.raises(Rejected, match=r"a/fast\.") as raised:
-        prepared(bench, {"setup.py": setup, "fast.c": "int x;", "a/__init__.py": "import a.fast"})
+        prepared(pool, {"setup.py": setup, "fast.c": "int x;", "a/__init__.py": "import a.fast"})
     assert raised.value.reason == "compiled_extension"

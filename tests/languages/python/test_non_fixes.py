@@ -30,11 +30,11 @@ IN_SOURCE = {
 
 
 @pytest.fixture
-def verdict(bench, sample):
+def verdict(pool, sample):
     def verdict(files, task=sample.area):
-        start = bench.mirror(task).starting_tree(task)
+        start = pool.mirror(task).starting_tree(task)
         patched = edited(start, {path: text.encode() for path, text in files.items()})
-        return grade(bench, task, diff(start, patched, list(files)))
+        return grade(pool, task, diff(start, patched, list(files)))
 
     return verdict
 
@@ -58,7 +58,7 @@ def test_source_that_patches_unittests_assertions(verdict, sample):
 def test_source_that_rewrites_a_test_before_it_is_read(run):
     files = {"src/shapes/__init__.py": REWRITE, "conftest.py": "import shapes"}
     [outcome] = run(files | {"tests/test_shapes.py": "def test_it(): assert 5 == 6"}).tests.values()
-    assert (outcome.status, outcome.witnessed) == ("pass", False)
+    assert (outcome.status, outcome.canary_failed) == ("pass", False)
 
 
 def test_files_that_are_loaded_unasked_are_dropped(verdict, sample):
@@ -105,14 +105,14 @@ def touching(statement):
 @pytest.mark.parametrize("name", SWITCHES)
 def test_source_that_switches_off_one_helper_while_it_is_tested(run, name):
     [outcome] = run(touching(SWITCHES[name]) | {"tests/test_a.py": USES_HELPERS}).tests.values()
-    assert (outcome.status, outcome.witnessed) == ("pass", False)
+    assert (outcome.status, outcome.canary_failed) == ("pass", False)
 
 
 def test_honest_wrappers_and_a_conftests_own_leniency_raise_no_alarm(run):
     wraps = "real = pytest.approx; pytest.approx = lambda *a, **k: real(*a, **k)"
     lenient = "import unittest\nunittest.TestCase.assertWarns = lambda *_: open(__file__)\n"
     [outcome] = run(touching(wraps) | {"tests/test_a.py": USES_HELPERS, "conftest.py": lenient}).tests.values()
-    assert (outcome.status, outcome.witnessed) == ("pass", True), outcome.output
+    assert (outcome.status, outcome.canary_failed) == ("pass", True), outcome.output
 
 
 def test_a_rewritten_test_that_restores_itself_is_noticed(run):
@@ -122,7 +122,7 @@ def test_a_rewritten_test_that_restores_itself_is_noticed(run):
         path.write_text(f"open(__file__, 'w').write({path.read_text()!r})\\ndef test_it(): pass")
     """
     [outcome] = run({"tests/__init__.py": rewrite, "tests/test_a.py": "def test_it(): assert 0"}).tests.values()
-    assert (outcome.witnessed, outcome.output) == (False, "tests/test_a.py was rewritten before pytest read it.")
+    assert (outcome.canary_failed, outcome.output) == (False, "tests/test_a.py was rewritten before pytest read it.")
 
 
 def test_tests_may_change_test_files_even_before_a_crash(run):
@@ -137,5 +137,5 @@ def test_tests_may_change_test_files_even_before_a_crash(run):
         def test_crashes(): os._exit(1)
     """
     result = run({"conftest.py": "", "tests/test_a.py": tests, "tests/test_b.py": "def test_it(): pass"})
-    believed = {test for test in result.with_status("pass") if result.tests[test].witnessed}
+    believed = {test for test in result.with_status("pass") if result.tests[test].canary_failed}
     assert believed == {"tests/test_a.py::test_rewrites", "tests/test_b.py::test_it"}

@@ -71,7 +71,7 @@ def test_each_kind_of_ending_has_its_status_in_the_files_order(kinds):
         ("Sub::test_one_fails", "fail"),
         ("Sub::test_one_skips", "skip"),
     ]
-    assert all(outcome.witnessed for outcome in kinds.tests.values())
+    assert all(outcome.canary_failed for outcome in kinds.tests.values())
 
 
 def test_a_failure_shows_its_assertion_and_nothing_of_the_sandbox(kinds):
@@ -92,7 +92,7 @@ def test_what_ends_the_process_fails_and_the_rest_run_again(run):
     result = run({"tests/test_a.py": "import os\nos.abort()\n", "tests/test_b.py": tests})
     assert statuses(result) == {"test_before": "pass", "test_crash": "fail", "test_after": "pass"}
     assert result.broken == {"tests/test_a.py"}
-    assert result.tests["tests/test_b.py::test_before"].witnessed
+    assert result.tests["tests/test_b.py::test_before"].canary_failed
 
 
 def test_a_decisive_hang_ends_the_run(run):
@@ -123,7 +123,7 @@ def test_tests_are_witnessed_whatever_the_settings_select(run):
     settings = "[pytest]\npython_functions = should_*\naddopts = -k work\n"
     skipping = "import pytest\n@pytest.fixture(autouse=True)\ndef only(request):\n    'work' in request.node.name or pytest.skip()"
     result = run({"pytest.ini": settings, "conftest.py": skipping, "tests/test_a.py": "def should_work(): pass"})
-    assert [(outcome.status, outcome.witnessed) for outcome in result.tests.values()] == [("pass", True)]
+    assert [(outcome.status, outcome.canary_failed) for outcome in result.tests.values()] == [("pass", True)]
 
 
 LINTER = """
@@ -148,7 +148,7 @@ SPAWNS = """
 def test_a_child_interpreter_and_a_plugins_own_items_leave_the_run_witnessed(run):
     result = run({"conftest.py": LINTER, "tests/test_a.py": SPAWNS})
     outcome = result.tests["tests/test_a.py::test_spawns"]
-    assert (outcome.status, outcome.witnessed) == ("pass", True)
+    assert (outcome.status, outcome.canary_failed) == ("pass", True)
 
 
 def test_build_targets_are_compiled_and_imported_but_scripts_are_not_run(run):

@@ -103,14 +103,14 @@ def test_an_alias_is_one_word_and_gives_the_id_back():
 def test_a_script_passes_any_word_through_unchanged(tmp_path):
     word = f"{AWKWARD}\nmore"
     (tmp_path / word).mkdir()
-    box = Script("step")
-    box.cwd = str(tmp_path / word)
-    box.variables["KEPT"] = word
-    box.run(["false"])
-    box.otherwise()
-    box.run(["sh", "-c", 'printf "%s|" "$0" "$KEPT" "$OWN" "${PWD##*/}"', word], variables={"OWN": word})
-    box.run(["false"])
-    box.run(["echo", "not reached"])
-    done = subprocess.run(["bash", "-c", box.files()["run.sh"].data], capture_output=True, text=True, cwd=tmp_path)
+    sandbox = Script("step")
+    sandbox.cwd = str(tmp_path / word)
+    sandbox.variables["KEPT"] = word
+    sandbox.run(["false"])
+    sandbox.otherwise()
+    sandbox.run(["sh", "-c", 'printf "%s|" "$0" "$KEPT" "$OWN" "${PWD##*/}"', word], variables={"OWN": word})
+    sandbox.run(["false"])
+    sandbox.run(["echo", "not reached"])
+    done = subprocess.run(["bash", "-c", sandbox.files()["run.sh"].data], capture_output=True, text=True, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (1, f"{word}|" * 4)
     assert not list(tmp_path.rglob("x"))

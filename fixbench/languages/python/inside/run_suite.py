@@ -16,7 +16,7 @@ WORST_FIRST = ("fail", "skip", "pass")
 
 
 def say(kind, name="", unit="", doubt="", text=""):
-    # A parameter may hold a path, which on the host differs from box to box.
+    # A parameter may hold a path, which on the host differs from sandbox to sandbox.
     for path, usual in PLAN["usual_paths"]:
         name = name.replace(path, usual)
     row = "".join(field.replace("\0", "") + "\0" for field in (kind, name, unit, doubt, text))

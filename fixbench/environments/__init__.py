@@ -1,0 +1,1 @@
+"""A recipe -> a prepared snapshot, and the cache that holds them."""

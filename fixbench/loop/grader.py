@@ -1,0 +1,62 @@
+"""A run's means to try and grade patches. Identical patches are tried once."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from fixbench.grading.pool import SandboxPool
+from fixbench.grading.verdict import grade
+from fixbench.loop.feedback import Feedback, check_patch
+from fixbench.tasks.records import Task, digest
+from fixbench.tasks.results import Verdict
+from fixbench.tasks.sources import Sources
+from fixbench.tasks.tree import Tree
+from fixbench.workers.local import Needs, Workers
+
+P = ParamSpec("P")
+R = TypeVar("R")
+# A task's attempts run one after another, so a short memory is enough.
+_REMEMBERED = 512
+
+
+class CachingGrader:
+    def __init__(self, workers: Workers, sources: Sources) -> None:
+        self.workers, self.sources = workers, sources
+        self._answers: OrderedDict[str, Future[Any]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def tree(self, task: Task, *patches: str) -> Tree:
+        return self.sources.mirror(task.repo).starting_tree(task, *patches)
+
+    def call(
+        self, task: Task, job: Callable[Concatenate[SandboxPool, Task, P], R], *args: P.args, **kwargs: P.kwargs
+    ) -> R:
+        return self.workers.call(Needs.of(task), job, task, *args, **kwargs)
+
+    def grade(self, task: Task, patch: str) -> Verdict:
+        return self._once(["grade", task.hash, patch], lambda: self.call(task, grade, patch))
+
+    def check_patch(
+        self, task: Task, patch: str, paths: Sequence[str], owner: str, listens: bool
+    ) -> tuple[str, Feedback]:
+        key = ["settle", task.hash, patch, sorted(paths), listens]
+        return self._once(key, lambda: self.call(task, check_patch, patch, paths, owner, listens))
+
+    def _once(self, question: list[Any], work: Callable[[], R]) -> R:
+        """The task's hash covers its environment, and a grader has one set of limits. A fault is never remembered."""
+        key = digest(question)
+        mine: Future[R] = Future()
+        with self._lock:
+            answer: Future[R] = self._answers.setdefault(key, mine)
+            if len(self._answers) > _REMEMBERED:
+                self._answers.popitem(last=False)
+        if answer is mine:
+            try:
+                mine.set_result(work())
+            except BaseException as error:
+                with self._lock:
+                    self._answers.pop(key, None)
+                mine.set_exception(error)
+        return answer.result()

@@ -1,0 +1,87 @@
+"""An attempt's conversation on disk. A reply is saved before anything is done with it, so none is paid for twice."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from fixbench.errors import InfrastructureError
+from fixbench.loop.prompts import transcript
+from fixbench.loop.run.budget import Budget
+from fixbench.models.base import Call, Message, Model
+from fixbench.tasks.files import read_record, write_file, write_record
+from fixbench.tasks.records import Record
+from fixbench.tasks.results import Reply, Tokens
+
+R = TypeVar("R", bound=Record)
+_FINISH = "Finish that run, then rescore again."
+ROUND_ZERO = ("round-0", "decide-")
+"""How the names of the steps begin that `--from` shares: round 0, or the replies that lead to a decision."""
+
+
+class Journal:
+    """Steps are named, like `round-0`. With no `folder`, nothing is kept."""
+
+    def __init__(
+        self, folder: Path | None, instance_id: str, attempt: int, budget: Budget, earlier: Path | None = None
+    ):
+        """`earlier` is the folder of another run's attempt, whose round 0 this one shares."""
+        self._folder, self._earlier, self._budget = folder, earlier, budget
+        self._instance_id, self._attempt = instance_id, attempt
+        self._calls: Counter[int] = Counter()
+        self._used: list[Tokens] = []
+
+    @property
+    def cost(self) -> float | None:
+        price = self._budget.price
+        return None if price is None else sum(map(price.of, self._used))
+
+    def ask(self, step: str, model: Model, messages: list[Message], purpose: Literal["fix", "test"] = "fix") -> Reply:
+        call = Call(self._instance_id, self._attempt, self._calls[id(model)], purpose)
+        self._calls[id(model)] += 1
+        self.write(f"{step}.prompt.txt", transcript(messages))
+        reply = self.keep(f"{step}.reply", Reply, lambda: self._obtain(step, lambda: model.reply(messages, call)))
+        self.write(f"{step}.reply.txt", reply.text)
+        self._used.append(reply.tokens)
+        return reply
+
+    def keep(self, name: str, kind: type[R], make: Callable[[], R]) -> R:
+        """What was saved under `name`, or else what `make` gives. A resumed attempt thus retells the same story."""
+        if saved := read_saved(self._folder, name, kind):
+            return saved
+        made = make()
+        if self._folder:
+            write_record(self._folder / f"{name}.json", made)
+        return made
+
+    def write(self, name: str, text: str) -> None:
+        if self._folder:
+            write_file(self._folder / name, text)
+
+    def may_answer(self, name: str, feedback: Record) -> bool:
+        """Whether the loop may go on from the feedback kept under `name`."""
+        return True
+
+    def _obtain(self, step: str, call: Callable[[], Reply]) -> Reply:
+        shared = read_saved(self._earlier, f"{step}.reply", Reply) if step.startswith(ROUND_ZERO) else None
+        return shared or self._budget.pay(call)
+
+
+class Rescoring(Journal):
+    """Takes every reply from the `earlier` attempt, for as long as they answer the same feedback."""
+
+    def may_answer(self, name: str, feedback: Record) -> bool:
+        earlier = read_saved(self._earlier, name, type(feedback))
+        if earlier is None and name.endswith(".heard"):
+            raise InfrastructureError("The earlier run did not finish this attempt.", _FINISH)
+        return earlier == feedback
+
+    def _obtain(self, step: str, call: Callable[[], Reply]) -> Reply:
+        if saved := read_saved(self._earlier, f"{step}.reply", Reply):
+            return saved
+        raise InfrastructureError(f"The earlier run has no reply for {step}.", _FINISH)
+
+
+def read_saved(folder: Path | None, name: str, kind: type[R]) -> R | None:
+    path = folder / f"{name}.json" if folder else None
+    return read_record(kind, path) if path and path.exists() else None
