@@ -5,12 +5,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from fixbench.miner.flags import is_vague, leaks_fix
 from fixbench.miner.history import Commit
-from fixbench.miner.messages import statement
+from fixbench.miner.messages import statement, without_trailers
+from fixbench.miner.signals import flagged
+from fixbench.miner.signals.subject import Subject
 from fixbench.tasks.git import NEUTRAL
 from fixbench.tasks.mirror import Mirror
-from fixbench.tasks.records import FLAGS, Task
+from fixbench.tasks.records import Task
 
 
 class Describer:
@@ -35,16 +36,9 @@ class Describer:
 
     def describe(self, task: Task, commit: Commit) -> Task:
         text = statement(commit.message, task.repo_url, self._commits_among)
-        methods = self._changed_methods(task)
-        base = self._mirror.tree(task.base_tree)
-        shown = "\n".join(base[path].data.decode(errors="replace") for path in task.source_files if path in base)
-        raised = set(task.flags)
-        if is_vague(text):
-            raised.add("vague_statement")
-        if leaks_fix(text, task.patch, "\n".join([shown, *task.new_symbols])):
-            raised.add("statement_leaks_fix")
-        flags = [flag for flag in FLAGS if flag in raised]
-        return task.model_copy(update={"problem_statement": text, "changed_methods": methods, "flags": flags})
+        update = {"problem_statement": text, "commit_message": without_trailers(commit.message)}
+        task = task.model_copy(update=update | {"changed_methods": self._changed_methods(task)})
+        return flagged(Subject.of(self._mirror, task))
 
     def _changed_methods(self, task: Task) -> list[str]:
         with self._lock:

@@ -43,6 +43,7 @@ _TRAILER = re.compile(
     r"(?P<value>.*)$",
     re.IGNORECASE | re.MULTILINE,
 )
+_ABOUT_ISSUES = ("bug", "issue", "fixes", "closes", "resolves")
 _BOILERPLATE = re.compile(
     r"^[ \t]*(\(cherry picked from commit \w+\)|This reverts commit \w+\.?|See merge request \S+|git-svn-id: .*|-{5,})[ \t]*$"
     r"|^(# )?Conflicts:\n(#?[ \t]+\S.*\n?)+|<!--(?s:.{0,2000}?)-->",
@@ -74,13 +75,22 @@ def _says(text: str, patterns: dict[str, str]) -> bool:
     return any(re.search(rf"\b({patterns[stem]})\b", _NOISE.sub("", line)) for stem, line in lines)
 
 
+def without_trailers(message: str) -> str:
+    """The message without the names and addresses of people. What it says of issues stays."""
+    text = _without(message, lambda line: not (_is_prose(line) or line[1].lower() in _ABOUT_ISSUES))
+    return re.sub(r"\n{3,}", "\n\n", _ADDRESS.sub("", text)).strip()
+
+
+def _without(message: str, unwanted: Callable[[re.Match[str]], bool]) -> str:
+    return _TRAILER.sub(lambda line: "" if unwanted(line) else line[0], _BOILERPLATE.sub("", own_message(message)))
+
+
 def statement(message: str, url: str, commits_among: Callable[[set[str]], Collection[str]]) -> str:
     """The message without what would lead to the real fix or name its authors.
 
     Hex words are often a bug's own data, so only those that `commits_among` knows are taken for hashes.
     """
-    text = _BOILERPLATE.sub("", own_message(message))
-    text = _TRAILER.sub(lambda line: line[0] if _is_prose(line) else "", text)
+    text = _without(message, lambda line: not _is_prose(line))
     own_host = re.match(r"\w+://(?:[^@/]*@)?([^/:]+)", url)
     hosts = _FORGES + (f"|{re.escape(own_host[1])}" if own_host else "")
     link = rf"<?https?://(?:www\.)?(?:{hosts})[:/][^\s)>\]]*(?<![.,;])>?|\b(?:{hosts})/\S+/(?:pull|issues|commit)/\w+"

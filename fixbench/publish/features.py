@@ -24,7 +24,10 @@ COLUMNS: dict[str, tuple[Any, str]] = {
     "base_tree": (TEXT, "The git tree of `base_commit`."),
     "fix_commit": (TEXT, "The real fix."),
     "created_at": (TEXT, "When the fix was committed, in UTC."),
-    "problem_statement": (TEXT, "The commit message, without trailers and references."),
+    "problem_statement": (TEXT, "What the model is told of the bug."),
+    "statement_source": (TEXT, "Where that comes from: `commit`, `failure`, `issue`, `file` or `model`."),
+    "commit_message": (TEXT, "The fix's message, without trailers and addresses."),
+    "earlier_statements": (TEXT, "Statements that it had before, by their source, as JSON."),
     "patch": (TEXT, "The fix's changes to the source: the right answer. In a review task, the change under review."),
     "test_patch": (TEXT, "Its changes to tests and fixtures, hidden from the model."),
     "setup_patch": (TEXT, "Its changes to dependencies, applied before the model starts."),
@@ -45,6 +48,7 @@ COLUMNS: dict[str, tuple[Any, str]] = {
     "changed_methods": (TEXTS, "The functions that the fix changes."),
     "new_symbols": (TEXTS, "Signatures that the hidden tests need and the base lacks."),
     "flags": (TEXTS, "Warnings about the task, such as `statement_leaks_fix`."),
+    "audit": (TEXT, "Which checks of its fairness ran, and the evidence for each flag, as JSON."),
     "test_targets": (TEXTS, "The packages or paths whose tests run."),
     "test_paths": (TEXTS, "Patterns of further paths that count as tests."),
     "unstable_tests": (TEXTS, "Tests left out because their result varied."),
@@ -81,7 +85,7 @@ def write_parquet(path: Path, tasks: Sequence[Task], features: Features) -> None
 
 def _row(task: Task, features: Features) -> dict[str, Any]:
     fields = task.model_dump()
-    fields["environment"] = json.dumps(fields["environment"])
+    fields |= {name: json.dumps(fields[name]) for name in ("environment", "audit", "earlier_statements")}
     row, others = {}, {}
     for name, value in fields.items():
         if name == OTHER_FIELDS or name not in features or _kind(value) != features[name]:

@@ -58,7 +58,9 @@ def _public_task(task: Task, local: re.Pattern[str]) -> Task:
         return address[0] if address[0] in task.patch or address[0] in task.test_patch else _hidden(address)
 
     changes = _scrubbed(task.model_extra or {}, partial(_without_private, local=local))
-    changes["problem_statement"] = _ADDRESS.sub(unless_in_the_code, task.problem_statement)
+    without_addresses = partial(_ADDRESS.sub, unless_in_the_code)
+    changes |= {name: without_addresses(getattr(task, name)) for name in ("problem_statement", "commit_message")}
+    changes["earlier_statements"] = {name: without_addresses(text) for name, text in task.earlier_statements.items()}
     changes["repo_url"] = (
         task.repo_url if task.repo_url.startswith("ssh://git@") else without_credentials(task.repo_url)
     )

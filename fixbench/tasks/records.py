@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -19,8 +20,14 @@ REVIEWED: tuple[Expected, ...] = ("approve", "block")
 NO_RULE = "none"
 FLAGS = (
     "needs_new_symbols", "statement_leaks_fix", "vague_statement", "unstable_tests", "loop_tests_muted", "diff_has_tell",
+    "weak_tests", "unstated_text", "feature",
 )  # fmt: skip
-_UNHASHED = ("format_version", "repo_url", "license", "flags", "changed_methods", "patch_id")
+INVALIDATING = ("weak_tests", "statement_leaks_fix", "vague_statement", "feature")
+"""`unstated_text` is not among them, since the text joins the hints as the flag is raised."""
+_UNHASHED = (
+    "format_version", "repo_url", "license", "flags", "changed_methods", "patch_id",
+    "audit", "statement_source", "commit_message", "earlier_statements",
+)  # fmt: skip
 
 
 def is_inside(path: str) -> bool:
@@ -103,6 +110,17 @@ class Environment(Record):
         return digest(self.model_dump(include=set(Environment.model_fields)))[:20]
 
 
+class Audit(Record):
+    """What was measured of a task's fairness."""
+
+    checks: list[str] = []
+    """The checks that ran, by their flags."""
+    evidence: dict[str, str] = {}
+    """Why each flag was raised. For `weak_tests`, a wrong patch that passes."""
+    notes: dict[str, str] = {}
+    """What a check tried, or why it could not run."""
+
+
 class Task(Record):
     """One row of `tasks.jsonl`."""
 
@@ -121,6 +139,12 @@ class Task(Record):
     fix_commit: ObjectId
     created_at: Timestamp
     problem_statement: str
+    statement_source: str = "commit"
+    """`commit`, `failure`, `issue`, `file`, or `model`."""
+    commit_message: str = ""
+    """Without trailers and addresses. It is never shown to a model, except as a statement from `commit`."""
+    earlier_statements: Annotated[dict[str, str], BeforeValidator(_decoded)] = {}
+    """Those that `describe` replaced, by their source."""
     patch: str
     test_patch: str
     setup_patch: str = ""
@@ -147,6 +171,7 @@ class Task(Record):
     changed_methods: list[str] = []
     new_symbols: list[str] = []
     flags: list[str] = []
+    audit: Annotated[Audit, BeforeValidator(_decoded)] = Audit()
     test_targets: list[str]
     test_paths: list[str] = []
     """Patterns from the settings that put further paths on the tests' side."""
@@ -158,6 +183,34 @@ class Task(Record):
     @property
     def is_review(self) -> bool:
         return self.expected in REVIEWED
+
+    @property
+    def is_audited(self) -> bool:
+        return {*INVALIDATING} <= {*self.audit.checks}
+
+    @property
+    def is_valid(self) -> bool:
+        """Its statement is fair and its tests are sound, as far as `audit` can tell."""
+        return self.is_audited and {*INVALIDATING}.isdisjoint(self.flags)
+
+    def with_findings(self, evidence: Mapping[str, str], notes: Mapping[str, str] = {}) -> "Task":
+        """`evidence` has each check that ran, by its flag. Empty evidence takes the flag away."""
+        found = {flag: text for flag, text in {**self.audit.evidence, **evidence}.items() if text}
+        raised = {*self.flags} - evidence.keys() | found.keys()
+        checks = sorted({*self.audit.checks, *evidence})
+        audit = self.audit.model_copy(
+            update={"checks": checks, "evidence": found, "notes": {**self.audit.notes, **notes}}
+        )
+        flags = [flag for flag in dict.fromkeys([*FLAGS, *self.flags]) if flag in raised]
+        return self.model_copy(update={"flags": flags, "audit": audit})
+
+    def with_statement(self, text: str, source: str) -> "Task":
+        """The old statement is kept. The caller has the new one's flags worked out."""
+        earlier = self.earlier_statements | {self.statement_source: self.problem_statement}
+        message = self.commit_message or earlier.get("commit", "")
+        earlier = {name: old for name, old in earlier.items() if old and (name, old) != (source, text)}
+        changes = {"problem_statement": text, "statement_source": source, "earlier_statements": earlier}
+        return self.model_copy(update=changes | {"commit_message": message})
 
     @property
     def hash(self) -> str:

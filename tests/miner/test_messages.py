@@ -1,8 +1,8 @@
 import pytest
 
-from fixbench.miner.flags import is_vague, leaks_fix
 from fixbench.miner.licenses import license_of
 from fixbench.miner.messages import reads_as_fix, statement
+from fixbench.miner.signals.wording import is_vague, leaks_fix
 from fixbench.tasks.tree import File
 
 

@@ -14,7 +14,10 @@ from tests.support.sets import make_set, make_task
 def write(path, *changes):
     path.parent.mkdir(parents=True, exist_ok=True)
     rows = [make_task(number).model_dump() | change for number, change in enumerate(changes)]
-    pq.write_table(pa.Table.from_pylist([row | {"environment": json.dumps(row["environment"])} for row in rows]), path)
+    rows = [
+        row | {name: json.dumps(row[name]) for name in ("environment", "audit", "earlier_statements")} for row in rows
+    ]
+    pq.write_table(pa.Table.from_pylist(rows), path)
     return path
 
 

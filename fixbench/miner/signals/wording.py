@@ -2,6 +2,8 @@
 
 import re
 
+from fixbench.miner.signals.subject import Subject
+
 # Words that any fix's message may hold, and that say nothing of this one.
 _EMPTY = re.compile(
     r"add(ed|ing|s)?|again|all|also|and?|are|a[st]|be|bug(fix|s)?|by|cases?|changes?|closes?|code|comments?|correct"
@@ -32,6 +34,15 @@ _CODE_WORD = re.compile(r"\b[A-Za-z_]\w*(?=\()|\b\w*[a-z][A-Z]\w+|\b[A-Za-z]\w*_
 _FEWEST_WORDS = 2
 _ENOUGH_WORDS = 7
 _SHORTEST_LINE = 16
+
+
+def leak(subject: Subject) -> str:
+    leaks = leaks_fix(subject.task.problem_statement, subject.task.patch, subject.shown)
+    return "It says what to change." if leaks else ""
+
+
+def vagueness(subject: Subject) -> str:
+    return "It names no symptom." if is_vague(subject.task.problem_statement) else ""
 
 
 def is_vague(text: str) -> bool:
