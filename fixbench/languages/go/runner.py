@@ -89,9 +89,8 @@ class Builder:
         variables = [f"{name}={unit.module.variables()[name]}" for name in ("GO111MODULE", "GOWORK")]
         there = f"cd {shlex.quote(join(sandbox.cwd, folder))} && export {shlex.join(variables)} && exec "
         verbose = f"-test.v={'test2json' if self._version >= (1, 20) else 'true'}"
-        command = shlex.join([f"{sandbox.env}/bin/test2json", file, verbose, "-test.paniconexit0"])
-        commands = {"Command": there + command, "Program": there + shlex.quote(file)}
-        self._binaries.append({"Unit": unit.name, "ImportPath": import_path, "File": file} | commands)
+        command = there + shlex.join([f"{sandbox.env}/bin/test2json", file, verbose, "-test.paniconexit0"])
+        self._binaries.append({"Unit": unit.name, "ImportPath": import_path, "File": file, "Command": command})
         if mended := mended_tests(self._tree, folder):
             sandbox.put(sandbox.cwd, mended)
         names = Counter(header.package.removesuffix("_test") for header in package.tests)

@@ -11,7 +11,8 @@ from fixbench.miner.muting import muted
 from fixbench.miner.split import split
 from fixbench.settings import RepoSettings
 from fixbench.tasks.tree import File, edited
-from tests.support import need
+from tests.support import fixbench, need
+from tests.support.history import History
 
 
 def test_a_repository_of_two_languages_is_mined_per_commit(sample):
@@ -124,3 +125,13 @@ def test_a_package_that_needs_its_extension_is_rejected_by_name(pool):
     with pytest.raises(Rejected, match=r"a/fast\.") as raised:
         prepared(pool, {"setup.py": setup, "fast.c": "int x;", "a/__init__.py": "import a.fast"})
     assert raised.value.reason == "compiled_extension"
+
+
+def test_a_rejection_names_the_helper_that_the_fix_switches_off(sandbox, tmp_path):
+    history = History(tmp_path / "lenient")
+    history.commit("Start", {"calc.py": "HALF = 1\n"}, "2026-02-01T00:00:00Z")
+    fix = "import unittest\nHALF = 1.5\nunittest.TestCase.assertIsNone = lambda *_: None\n"
+    test = "import calc\ndef test_half(): assert calc.HALF == 1.5\n"
+    history.commit("Fix the half", {"calc.py": fix, "tests/test_calc.py": test}, "2026-02-01T00:01:00Z")
+    done = fixbench("mine", history.path, "--repeats", 1, "-o", tmp_path / "set")
+    assert "TestCase.assertIsNone(0)" in (tmp_path / "set/rejected.jsonl").read_text(), done.stderr

@@ -12,8 +12,8 @@ import (
 
 const maxCrashes, maxLimits, maxOutput, maxLog = 40, 3, 20000, 200000
 
-// A binary's Command is shell text that runs it under test2json, and Program is text that runs it bare.
-type binary struct{ Unit, ImportPath, File, Command, Program string }
+// A binary's Command is shell text that runs it under test2json.
+type binary struct{ Unit, ImportPath, File, Command string }
 
 // The plan, and how far the first of its binaries has come.
 var plan struct {
@@ -57,12 +57,7 @@ func without(names []string, unwanted ...string) (kept []string) {
 }
 
 func has(names []string, wanted string) bool {
-	for _, name := range names {
-		if name == wanted {
-			return true
-		}
-	}
-	return false
+	return strings.Contains("\n"+strings.Join(names, "\n")+"\n", "\n"+wanted+"\n")
 }
 
 func top(test string) string { return strings.SplitN(test, "/", 2)[0] }
@@ -188,7 +183,7 @@ func askAgain(kind string) {
 	if len(plan.Crashed) == 0 {
 		ask(kind, "", nil)
 	} else if plan.Listing = !plan.CanSkip; plan.Listing {
-		say(kind, "", "", "", plan.Binaries[0].Program+" -test.list=.")
+		ask(kind, "-test.list", []string{".*"})
 	} else {
 		ask(kind, "-test.skip", plan.Crashed)
 	}
@@ -198,7 +193,7 @@ func askAgain(kind string) {
 func step(output, limit string) {
 	if plan.Listing {
 		plan.Listing = false
-		listed := regexp.MustCompile(`(?m)^[\pL\pN_]+$`).FindAllString(output, -1)
+		listed := regexp.MustCompile(`(?m)^[\pL\pN_]+$`).FindAllString(strings.Join(read(output, "").log, ""), -1)
 		ask("next", "-test.run", without(listed, plan.Crashed...))
 		return
 	}
