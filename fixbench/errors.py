@@ -1,6 +1,6 @@
 """The faults that fixbench expects. Each carries its remedy and the exit code of the command it ends."""
 
-import re
+from fixbench.scrubbing import loggable, scrubbed
 
 USE_WSL = ("fixbench does not run on Windows itself.", "Use WSL: run `wsl --install`, and install fixbench there.")
 
@@ -12,7 +12,7 @@ class FixbenchError(Exception):
 
     def __init__(self, message: str, remedy: str = "") -> None:
         super().__init__(message, remedy)
-        self.message = without_credentials(message)
+        self.message = scrubbed(message)
         self.remedy = remedy
 
     def __str__(self) -> str:
@@ -58,10 +58,5 @@ class InternalError(FixbenchError):
         import traceback
 
         with tempfile.NamedTemporaryFile("wb", prefix="fixbench-", suffix=".log", delete=False) as log:
-            log.write(without_credentials("".join(traceback.format_exception(error))).encode(errors="replace"))
+            log.write(loggable("".join(traceback.format_exception(error))).encode(errors="replace"))
         return cls(f"{where}A fault in fixbench itself: {error!r}", f"Please report it, with {log.name}.")
-
-
-def without_credentials(text: str) -> str:
-    """Remove the user and password from every URL in `text`."""
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)

@@ -14,7 +14,8 @@ import typer
 from fixbench.cli.common import say
 from fixbench.cli.config import load_config
 from fixbench.cli.options import Config
-from fixbench.errors import USE_WSL, FixbenchError, InternalError, SetupError, without_credentials
+from fixbench.errors import USE_WSL, FixbenchError, InternalError, SetupError
+from fixbench.scrubbing import scrubbed
 from fixbench.version import __version__
 
 COMMANDS = (
@@ -71,5 +72,5 @@ def _interrupt(number: int, frame: object) -> None:
 
 
 def _fail(message: str, code: int) -> None:
-    say(f"error: {without_credentials(message)}")
+    say(f"error: {scrubbed(message)}")
     sys.exit(code)

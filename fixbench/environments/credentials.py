@@ -4,15 +4,15 @@ import os
 import re
 from pathlib import Path
 
-from fixbench.errors import SetupError, without_credentials
+from fixbench.errors import SetupError
 from fixbench.languages.base import Language
 from fixbench.sandbox.sandbox import Sandbox
+from fixbench.scrubbing import scrubber
 from fixbench.settings import RepoSettings
 from fixbench.tasks.tree import File
 
 _PROXIES = [case(name) for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy") for case in (str, str.upper)]
 _BUNDLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "PIP_CERT")
-_SHORTEST_SECRET = 6
 
 
 class BuildCredentials:
@@ -27,7 +27,7 @@ class BuildCredentials:
         texts = [*named.values(), *(file.data.decode(errors="replace") for file in self._files.values())]
         # Whole words, and their parts: a file may say `password=...` or `user:...@host`.
         words = [word for text in texts for word in (*text.split(), *re.split(r"""[\s=:@"',]""", text))]
-        self._secrets = sorted([*named.values(), *words], key=len, reverse=True)
+        self.scrub = scrubber([*named.values(), *words], mark="***")
 
     def lend(self, sandbox: Sandbox) -> None:
         sandbox.variables |= self._variables
@@ -38,12 +38,6 @@ class BuildCredentials:
             sandbox.variables |= dict.fromkeys(_BUNDLES, f"{sandbox.home}/ca-bundle.pem")
         sandbox.put(sandbox.home, files)
         sandbox.script('chmod -R go-rwx "$1"', sandbox.home)  # ssh refuses a key that others can read.
-
-    def scrub(self, text: str) -> str:
-        for secret in self._secrets:
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "***")
-        return without_credentials(text)
 
 
 def _home_file(name: str) -> tuple[str, File]:

@@ -13,7 +13,8 @@ from typing import IO
 
 from fixbench.errors import InfrastructureError, InputError, SetupError
 from fixbench.models.base import Call, Message, ModelOptions
-from fixbench.models.request import encodable, for_attempt, parameters, recordable, redacted, secrets_in
+from fixbench.models.request import encodable, for_attempt, parameters
+from fixbench.scrubbing import recordable, scrubber, secrets_in
 from fixbench.tasks.results import Reply
 from fixbench.text import last_words
 
@@ -24,8 +25,8 @@ _CANNOT_RUN = (126, 127)
 class CommandModel:
     def __init__(self, line: str, options: ModelOptions) -> None:
         self._fields = parameters(options)
-        self._secrets = secrets_in(os.environ) + secrets_in(self._fields)
-        self.name = redacted(f"command/{line}", self._secrets)
+        self._scrub = scrubber(secrets_in(os.environ) + secrets_in(self._fields))
+        self.name = self._scrub(f"command/{line}")
         self.sent = recordable(self._fields)
         self._timeout = options.timeout
         try:
@@ -53,7 +54,7 @@ class CommandModel:
             if code == 0:
                 return Reply(text=text)
             stderr.seek(max(0, _size(stderr) - 2**16))
-            words = last_words(redacted(stderr.read().decode(errors="replace"), self._secrets))
+            words = last_words(self._scrub(stderr.read().decode(errors="replace")))
         ending = (
             f"was stopped, over {self._timeout:g} s or its limit on output" if code is None else f"exited with {code}"
         )

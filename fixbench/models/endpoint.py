@@ -12,8 +12,8 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import httpx2
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential_jitter
 
-from fixbench.errors import InfrastructureError, InputError, SetupError, without_credentials
-from fixbench.models.request import recordable, redacted, secrets_in
+from fixbench.errors import InfrastructureError, InputError, SetupError
+from fixbench.scrubbing import recordable, scrubbed, scrubber, secrets_in
 from fixbench.tasks.results import Reply
 
 TRIES = 7
@@ -64,10 +64,10 @@ class Endpoint:
             raise InputError("The model's address is not a URL.", "Write it like --base-url http://localhost:8000/v1.")
         self.url = parts._replace(query="", fragment="").geturl().rstrip("/")
         self.query = dict(parse_qsl(parts.query))
-        self.shown = without_credentials(self.url)
+        self.shown = scrubbed(self.url)
         self.sent = {"base_url": self.shown, **recordable(fields)}
         self.timeout = httpx2.Timeout(timeout, connect=min(timeout, FIRST_CONTACT_SECONDS))
-        self._secrets = [key, unquote(parts.password or ""), *self.query.values(), *secrets_in(fields)]
+        self._scrub = scrubber([key, unquote(parts.password or ""), *self.query.values(), *secrets_in(fields)])
         self._variable = variable
         self._cap = fields.get("max_tokens") or fields.get("max_completion_tokens")
         self._contact = threading.Lock()
@@ -137,7 +137,7 @@ class Endpoint:
         return SetupError(said, _PARAMETERS)
 
     def _quoted(self, words: str) -> str:
-        return " ".join(redacted(words, self._secrets).split())[:500]
+        return " ".join(self._scrub(words).split())[:500]
 
 
 def pause(seconds: float) -> None:

@@ -1,20 +1,14 @@
-"""What goes out in a request, and what of it may be written down."""
+"""What goes out in a request."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fixbench.errors import InputError, SetupError, without_credentials
+from fixbench.errors import InputError, SetupError
 from fixbench.models.base import Call, Message, ModelOptions
 
 _OURS = ("model", "messages", "stream", "n", "system", "truncate", "shift")
-# A variable's `_KEY` or `_TOKEN` is a secret; a field such as `cache_key` or `eos_token` is not.
-_SECRET_NAME = re.compile(
-    r"(_KEY|_TOKEN|_PASS|(?i:(api|access|secret|private).?key|secret|passw(or)?d|authorization|"
-    r"(^|(api|auth|access|hf).?)token))$"
-)
-_HIDDEN = "[hidden]"
 
 
 def parameters(options: ModelOptions, cap: str = "max_tokens") -> dict[str, Any]:
@@ -44,24 +38,3 @@ def key_from(*variables: str) -> str:
                 raise SetupError(f"{variable} holds a character that no key has.", "Set it again.")
             return key
     return ""
-
-
-def recordable(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """`fields`, less the values whose names mark them as secrets."""
-    return {
-        name: _HIDDEN if _SECRET_NAME.search(name) else recordable(value) if isinstance(value, Mapping) else value
-        for name, value in fields.items()
-    }
-
-
-def secrets_in(fields: Mapping[str, Any]) -> list[str]:
-    found = [str(value) for name, value in fields.items() if _SECRET_NAME.search(name)]
-    return found + [secret for value in fields.values() if isinstance(value, Mapping) for secret in secrets_in(value)]
-
-
-def redacted(text: str, secrets: Iterable[str]) -> str:
-    """Servers and programs quote the key that they refuse. Stand-in keys such as `x` would match everywhere."""
-    for secret in sorted(secrets, key=len, reverse=True):
-        if len(secret.strip()) >= 6:
-            text = text.replace(secret.strip(), _HIDDEN)
-    return without_credentials(text)

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fixbench.errors import InputError, without_credentials
-from fixbench.models.request import recordable, secrets_in
+from fixbench.errors import InputError
+from fixbench.scrubbing import ASSIGNMENT, recordable, scrubbed, secrets_in, without_assigned_secrets
 from fixbench.settings import cache_folder
 from fixbench.tasks.records import Manifest, Rejection, Task
 from fixbench.tasks.sets import TaskSet
@@ -19,7 +19,6 @@ _NOBODYS = re.compile(r"^git@|[@.]example\.(com|org|net)$")
 _ANY_PATH = re.compile(r"(?:file://|(?<![\w.:/>\]-])(?:~|\.\.)?)/[\w.@+~-][^\s:,;'\"()]*")
 _HOME_PATH = r"file:///|(?<![\w.])/(?:home|Users)/\w"
 _URL_LOGIN = re.compile(r"://(?:[^/\s:@]*:)?([^/\s@]+)@")
-_ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)=['\"]?([^\s'\"&]+)")
 _NO_SECRET = re.compile(r"|git|test|testing|dummy|fake|true|false|\d|\$\{?\w+\}?", re.I)
 
 
@@ -38,7 +37,7 @@ def made_public(task_set: TaskSet, repo_paths: Iterable[str] = ()) -> Public:
     """Patches stay as they are: they are the repository's own content, and must apply byte for byte."""
     known: list[str | Path] = [*task_set.manifest.repo_paths.values(), *repo_paths, cache_folder()]
     local = _any_of([*known, Path.home(), Path.cwd()])
-    scrub = partial(_scrubbed, clean=lambda text: _ANY_PATH.sub("[path]", _without_private(text, local)))
+    scrub = partial(_cleaned, clean=lambda text: _ANY_PATH.sub("[path]", _without_private(text, local)))
     for task in {repr(task.environment): task for task in task_set.tasks}.values():
         _require_clean_recipe(task, _any_of(known))  # a sandbox too may have a /root or a /tmp
     tasks = [_public_task(task, local) for task in task_set.tasks]
@@ -57,13 +56,11 @@ def _public_task(task: Task, local: re.Pattern[str]) -> Task:
     def unless_in_the_code(address: re.Match[str]) -> str:
         return address[0] if address[0] in task.patch or address[0] in task.test_patch else _hidden(address)
 
-    changes = _scrubbed(task.model_extra or {}, partial(_without_private, local=local))
+    changes = _cleaned(task.model_extra or {}, partial(_without_private, local=local))
     without_addresses = partial(_ADDRESS.sub, unless_in_the_code)
     changes |= {name: without_addresses(getattr(task, name)) for name in ("problem_statement", "commit_message")}
     changes["earlier_statements"] = {name: without_addresses(text) for name, text in task.earlier_statements.items()}
-    changes["repo_url"] = (
-        task.repo_url if task.repo_url.startswith("ssh://git@") else without_credentials(task.repo_url)
-    )
+    changes["repo_url"] = task.repo_url if task.repo_url.startswith("ssh://git@") else scrubbed(task.repo_url)
     return task.model_copy(update=changes)
 
 
@@ -77,7 +74,7 @@ def _require_clean_recipe(task: Task, local: re.Pattern[str]) -> None:
         text = json.dumps(value, ensure_ascii=False)
         secrets = _URL_LOGIN.findall(text) + secrets_in({name: value})
         if name == "setup":
-            secrets += secrets_in(dict(_ASSIGNMENT.findall(" ".join(value))))
+            secrets += secrets_in(dict(ASSIGNMENT.findall(" ".join(value))))
         if not all(map(_NO_SECRET.fullmatch, secrets)):
             raise InputError(
                 f"environment.{name} of {task.instance_id} seems to hold a credential, so the set cannot be published.",
@@ -95,15 +92,12 @@ def _hidden(address: re.Match[str]) -> str:
 
 
 def _without_private(text: str, local: re.Pattern[str]) -> str:
-    text = _ASSIGNMENT.sub(
-        lambda m: f"{m[1]}=[hidden]" if secrets_in({m[1]: m[2]}) else m[0], without_credentials(text)
-    )
-    return _ADDRESS.sub(_hidden, local.sub("[path]", text))
+    return _ADDRESS.sub(_hidden, local.sub("[path]", without_assigned_secrets(text)))
 
 
-def _scrubbed(value: Any, clean: Callable[[str], str]) -> Any:
+def _cleaned(value: Any, clean: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {clean(name): _scrubbed(item, clean) for name, item in recordable(value).items()}
+        return {clean(name): _cleaned(item, clean) for name, item in recordable(value).items()}
     if isinstance(value, list):
-        return [_scrubbed(item, clean) for item in value]
+        return [_cleaned(item, clean) for item in value]
     return clean(value) if isinstance(value, str) else value

@@ -13,7 +13,7 @@ from email.parser import HeaderParser
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from fixbench.errors import Rejected, without_credentials
+from fixbench.errors import Rejected
 from fixbench.languages.python import paths
 from fixbench.languages.python.installer import REMEDY, uv
 from fixbench.languages.python.locations import located
@@ -22,6 +22,7 @@ from fixbench.languages.python.recipe import Distribution
 from fixbench.languages.python.requirements import parsed
 from fixbench.languages.python.routing import Route, refuse, without_source
 from fixbench.sandbox.sandbox import Sandbox
+from fixbench.scrubbing import scrubbed
 from fixbench.tasks.tree import EXECUTABLE, File
 from fixbench.text import last_words
 
@@ -132,7 +133,7 @@ def _from_wheel(project: Project, wheel: zipfile.ZipFile) -> Built:
 def _header(name: str, value: str) -> str:
     """A requirement's address may hold a login or a token, and its path is one of this sandbox."""
     line = located(value) if name.lower() == "requires-dist" else None
-    return f"{name}: {line.name}{line.extras}{line.marker}" if line else without_credentials(f"{name}: {value}")
+    return f"{name}: {line.name}{line.extras}{line.marker}" if line else scrubbed(f"{name}: {value}")
 
 
 def _is_outermost(path: str, modules: list[str]) -> bool:

@@ -6,7 +6,7 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
-from fixbench.errors import without_credentials
+from fixbench.scrubbing import scrubbed
 
 PASSED = ("UV_INDEX_STRATEGY", "UV_INSECURE_HOST", "UV_HTTP_TIMEOUT", "PIP_TRUSTED_HOST", "PIP_DEFAULT_TIMEOUT")
 
@@ -28,7 +28,7 @@ def network_settings() -> dict[str, str]:
         **dict.fromkeys(("UV_INSECURE_HOST", "PIP_TRUSTED_HOST"), trusted),
         **{name: os.environ[name] for name in (*PASSED, "UV_INDEX") if name in os.environ},
     }
-    return {name: without_credentials(" ".join(value.split())) for name, value in found.items() if value}
+    return {name: scrubbed(" ".join(value.split())) for name, value in found.items() if value}
 
 
 def _pip_settings(home: Path) -> dict[str, str]:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
 
-from fixbench.errors import without_credentials
 from fixbench.report.document import Block, Section, Sentence, Table
 from fixbench.report.figures import Judged, Prereg, Report, RunFigures
 from fixbench.report.sections.shared import about, series
+from fixbench.scrubbing import scrubbed
 from fixbench.text import counted
 
 
@@ -64,4 +64,4 @@ def setup(report: Report) -> Section:
 def _cell(value: Any) -> str:
     if value in (None, "", [], {}):
         return "-"
-    return without_credentials(value if isinstance(value, str) else json.dumps(value))
+    return scrubbed(value if isinstance(value, str) else json.dumps(value))
