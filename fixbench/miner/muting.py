@@ -9,6 +9,7 @@ from fixbench.languages.syntax import Unreadable
 from fixbench.miner.classify import ancestors, to_mute
 from fixbench.miner.split import Split
 from fixbench.tasks.tree import Tree
+from fixbench.text import decoded
 
 
 def muted(
@@ -86,4 +87,4 @@ def _is_imported(language: Language, tree: Tree, path: str) -> bool:
 
 
 def _text(tree: Tree, path: str) -> str:
-    return tree[path].data.decode(errors="replace").replace("\r\n", "\n") if path in tree else ""
+    return decoded(tree[path].data).replace("\r\n", "\n") if path in tree else ""

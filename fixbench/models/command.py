@@ -16,7 +16,7 @@ from fixbench.models.base import Call, Message, ModelOptions
 from fixbench.models.request import encodable, for_attempt, parameters
 from fixbench.scrubbing import recordable, scrubber, secrets_in
 from fixbench.tasks.results import Reply
-from fixbench.text import last_words
+from fixbench.text import decoded, last_words
 
 MAX_OUTPUT_BYTES = 8 * 2**20
 _CANNOT_RUN = (126, 127)
@@ -48,13 +48,13 @@ class CommandModel:
             stdin.seek(0)
             code = self._run(stdin, stdout, stderr)
             stdout.seek(0)
-            text = stdout.read(MAX_OUTPUT_BYTES).decode("utf-8-sig", errors="replace")
+            text = decoded(stdout.read(MAX_OUTPUT_BYTES))
             if _size(stdout) > MAX_OUTPUT_BYTES:
                 return Reply(text=text, finish_reason="length")
             if code == 0:
                 return Reply(text=text)
             stderr.seek(max(0, _size(stderr) - 2**16))
-            words = last_words(self._scrub(stderr.read().decode(errors="replace")))
+            words = last_words(self._scrub(decoded(stderr.read())))
         ending = (
             f"was stopped, over {self._timeout:g} s or its limit on output" if code is None else f"exited with {code}"
         )

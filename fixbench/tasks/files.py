@@ -1,6 +1,5 @@
 """Reading files as people save them, and writing records so that a crash loses nothing."""
 
-import codecs
 import json
 import os
 import threading
@@ -14,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from fixbench.errors import InputError
 from fixbench.tasks.records import FORMAT_VERSION
+from fixbench.text import saved_encoding
 
 MAX_ROW_CHARS = 32 * 2**20
 MAX_TEXT_CHARS = 512 * 2**20
@@ -27,8 +27,9 @@ R = TypeVar("R", bound=BaseModel)
 def _opened(path: Path) -> Iterator[IO[str]]:
     try:
         with path.open("rb") as probe:
-            wide = probe.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        with path.open(encoding="utf-16" if wide else "utf-8-sig", errors="strict" if wide else "surrogateescape") as f:
+            encoding = saved_encoding(probe.read(2))
+        # Bad bytes are let through, so that `_require_utf8` can name their line.
+        with path.open(encoding=encoding, errors="surrogateescape" if encoding == "utf-8-sig" else "strict") as f:
             yield f
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error

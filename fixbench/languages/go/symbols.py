@@ -11,6 +11,7 @@ from fixbench.languages.go.declarations import bare, parse
 from fixbench.languages.go.signatures import Symbol, descendants, symbols_in, syntax_tree, text_of
 from fixbench.languages.syntax import Unreadable
 from fixbench.tasks.tree import Tree, changed_paths
+from fixbench.text import decoded
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -41,7 +42,7 @@ def changed_tests(before: bytes | None, after: bytes) -> set[str]:
 
 
 def _tests(data: bytes) -> dict[str, list[str]]:
-    text = _decoded(data)
+    text = _source(data)
     try:
         found = [(d.names[0], d.code) for d in parse(text) if d.kind == "function"]
     except Unreadable:
@@ -66,8 +67,8 @@ def new_symbols(before: Tree, after: Tree, test_files: Mapping[str, bytes]) -> l
     return list(dict.fromkeys(lines))
 
 
-def _decoded(data: bytes) -> str:
-    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+def _source(data: bytes) -> str:
+    return decoded(data).replace("\r\n", "\n")
 
 
 def _is_source(path: str) -> bool:
@@ -76,7 +77,7 @@ def _is_source(path: str) -> bool:
 
 def _sources(tree: Tree, folder: str) -> list[str]:
     paths = (path for path in tree if posixpath.dirname(path) == folder and _is_source(path))
-    return [_decoded(tree[path].data) for path in sorted(paths) if tree[path].is_regular]
+    return [_source(tree[path].data) for path in sorted(paths) if tree[path].is_regular]
 
 
 def _package(text: str) -> str:
@@ -89,7 +90,7 @@ def _import_path(tree: Tree, folder: str) -> str | None:
         if not root:
             return None
         root = posixpath.dirname(root)
-    module = re.search(r'^module\s+"?([^\s"]+)', _decoded(tree[manifest].data), re.M)
+    module = re.search(r'^module\s+"?([^\s"]+)', _source(tree[manifest].data), re.M)
     return posixpath.normpath(f"{module[1]}/{folder[len(root) :]}") if module else None
 
 
@@ -113,7 +114,7 @@ def _uses(test_files: Mapping[str, bytes], folder: str, package: str, import_pat
     for path, data in test_files.items():
         if not path.endswith(".go"):
             continue
-        text, beside = _decoded(data), posixpath.dirname(path) == folder
+        text, beside = _source(data), posixpath.dirname(path) == folder
         aliases = _aliases(text, folder, package, import_path)
         unqualified = "." in aliases or (beside and _package(text) == package)
         members: set[str] = set()
@@ -198,7 +199,7 @@ def _note_literal(value: "Node", uses: _Uses) -> None:
 def _words_of_other_tests(tree: Tree, folder: str, test_files: Mapping[str, bytes]) -> set[str]:
     """Helpers in the folder's other test files can hand the hidden tests a value of any type that they name."""
     paths = (p for p in tree if posixpath.dirname(p) == folder and p.endswith("_test.go") and p not in test_files)
-    return {word for path in paths for word in re.findall(r"\w+", bare(_decoded(tree[path].data)))}
+    return {word for path in paths for word in re.findall(r"\w+", bare(_source(tree[path].data)))}
 
 
 def _reached(symbols: list[Symbol], uses: _Uses, others: set[str]) -> set[str]:

@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 from fixbench.languages.python.locations import place_in
 from fixbench.languages.python.paths import join
 from fixbench.tasks.tree import Tree
+from fixbench.text import saved_encoding
 
 _MAX_NESTING = 8
 # A lock file is large, is read several times for a commit, and is the same for most commits.
@@ -85,8 +86,7 @@ class Project:
     def text(self, name: str) -> str:
         file = self.tree.get(join(self.folder, name))
         data = file.data if file and file.is_regular else b""
-        # PowerShell saves the output of `pip freeze` as UTF-16.
-        return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", errors="replace")
+        return data.decode(saved_encoding(data), errors="replace")
 
     def toml(self, name: str) -> dict[str, Any]:
         try:
