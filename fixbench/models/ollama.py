@@ -13,7 +13,8 @@ import httpx2
 from fixbench.errors import InputError
 from fixbench.models.base import Call, Message, ModelOptions
 from fixbench.models.endpoint import Endpoint, Fault
-from fixbench.models.request import encodable, for_attempt, key_from, parameters, recordable
+from fixbench.models.request import encodable, for_attempt, key_from, parameters
+from fixbench.scrubbing import recordable
 from fixbench.tasks.results import Reply, Tokens
 
 DEFAULT_MAX_TOKENS = 16_384
