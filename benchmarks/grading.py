@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.timing import FIXBENCH, alternate, run, scratch
-from fixbench.languages import by_name
+from fixbench.languages.registry import language_of
 from fixbench.publish.export.writing import DATASET
 from fixbench.settings import cache_folder
 from fixbench.tasks.patches import diff
@@ -29,8 +29,10 @@ HARNESS = "swebench.harness.run_evaluation"
 
 def with_a_comment(mirror, task):
     """A patch that fixes nothing. It is to source code, so that no side can drop it and skip the tests."""
-    language, start = by_name(task.language), mirror.starting_tree(task)
-    path = next(path for path in (*task.source_files, *start) if path in start and language.role(path) == "source")
+    language, start = language_of(task), mirror.starting_tree(task)
+    path = next(
+        path for path in (*task.source_files, *start) if path in start and language.files.own_role(path) == "source"
+    )
     remark = f"\n{language.syntax.comment} A remark.\n".encode()
     return diff(start, {**start, path: File(start[path].data + remark, start[path].mode)})
 

@@ -1,6 +1,5 @@
-"""The project as a whole: its layers, its docs, its wheel and its demo."""
+"""The project as a whole: its docs, its wheel and its demo."""
 
-import ast
 import json
 import re
 import shutil
@@ -12,32 +11,6 @@ from pathlib import Path
 from tests.support import fixbench
 
 ROOT = Path(__file__).parent.parent
-LAYERS = [
-    "cli",
-    "api",
-    "demo",
-    "publish",
-    "report",
-    "loop",
-    "miner",
-    "grading",
-    "edits",
-    "languages",
-    "sandbox",
-    "tasks",
-]
-
-
-def test_imports_point_down():
-    upward = []
-    for level, layer in enumerate(LAYERS):
-        for path in (ROOT / "fixbench" / layer).rglob("*.py"):
-            modules = (
-                node.module for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom)
-            )
-            above = tuple(f"fixbench.{name}." for name in LAYERS[:level])
-            upward += [(path.name, module) for module in modules if f"{module}.".startswith(above)]
-    assert upward == []
 
 
 def test_help_loads_nothing_heavy():

@@ -19,7 +19,7 @@ def command(
     """Mine, evaluate and report on bundled samples. Needs no key and no Docker."""
     from fixbench.demo import build_sample
     from fixbench.grading.pool import PoolOptions
-    from fixbench.languages import all_languages
+    from fixbench.languages.registry import LANGUAGES
     from fixbench.loop.arms import make_arm
     from fixbench.loop.evaluation import Evaluation, evaluate
     from fixbench.loop.run.filling import RunContext
@@ -30,7 +30,7 @@ def command(
 
     run_context = RunContext(PoolOptions(sandbox, jobs=0), progress=on_stderr())
     # A sample is named for its language's command, and Python is running already.
-    languages = [name for name in all_languages() if name == "python" or shutil.which(name)]
+    languages = [name for name in LANGUAGES if name == "python" or shutil.which(name)]
     replies: dict[str, list[str]] = {}
     for sample in (build_sample(language, output / "repos") for language in languages):
         mined = mine(

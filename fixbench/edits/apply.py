@@ -17,7 +17,7 @@ from fixbench.edits.routing import Routed, routed
 from fixbench.edits.search import with_replacements
 from fixbench.edits.syntaxes import syntax_for
 from fixbench.edits.whole import is_excerpt, replaced
-from fixbench.languages import for_path
+from fixbench.languages.registry import for_path
 
 
 def apply_reply(reply: str, form: Form, files: Mapping[str, bytes], shown: Sequence[str]) -> Edit:
@@ -53,7 +53,7 @@ def whole_files(reply: str) -> list[str]:
 
 def _is_unseen_test(path: str, shown: Sequence[str]) -> bool:
     """A test offered beside a fix is never graded, so a guess at its file's content must not cost the fix."""
-    return path not in shown and (language := for_path(path)) is not None and language.role(path) == "test"
+    return path not in shown and (language := for_path(path)) is not None and language.files.own_role(path) == "test"
 
 
 def _edited(

@@ -1,6 +1,6 @@
 """The languages whose files can be edited by declaration."""
 
-from fixbench.languages import for_path
+from fixbench.languages.registry import for_path
 from fixbench.languages.syntax import Syntax
 
 

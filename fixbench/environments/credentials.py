@@ -20,7 +20,7 @@ class BuildCredentials:
 
     def __init__(self, language: Language, settings: RepoSettings) -> None:
         self._variables = {name: os.environ[name] for name in _PROXIES if name in os.environ}
-        self._variables |= language.network_settings()
+        self._variables |= language.builder.network_settings()
         named = {name: os.environ[name] for name in settings.credential_variables if name in os.environ}
         self._variables |= named
         self._files = dict(map(_home_file, settings.credential_files))

@@ -12,9 +12,8 @@ from pydantic import BaseModel
 from fixbench.environments.credentials import BuildCredentials
 from fixbench.environments.integrity import Damaged, fingerprint, is_damaged
 from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, Rejected
-from fixbench.languages import by_name
 from fixbench.languages.base import Language
-from fixbench.languages.roles import role_of
+from fixbench.languages.registry import language_of
 from fixbench.sandbox.backend import Backend, Snapshot, Toolchain
 from fixbench.sandbox.sandbox import Sandbox
 from fixbench.settings import RepoSettings, Settings
@@ -48,7 +47,7 @@ class Prepared(BaseModel):
 
 class Environments:
     def __init__(self, backend: Backend, cache: Path, settings: Settings, announce: Callable[[str], None]) -> None:
-        self._backend, self._cache, self._settings, self._announce = backend, cache, settings, announce
+        self._backend, self._settings, self._announce = backend, settings, announce
         self._folder = cache / "environments" / backend.name
         self._known: dict[str, Prepared | FixbenchError] = {}
         self._copies: dict[Snapshot, Prepared] = {}
@@ -140,29 +139,31 @@ class Environments:
             lock.release()
 
     def _base(self, environment: Environment) -> Prepared:
-        language = by_name(environment.language)
-        toolchain = Toolchain(environment.image, language.dockerfile, lambda: language.locate(environment, self._cache))
+        language = language_of(environment)
+        toolchain = Toolchain(
+            environment.image, language.builder.dockerfile, lambda: language.builder.locate(environment)
+        )
         with self._lock(f"toolchain-{digest(environment.image)[:20]}"):
             bare = self._backend.base(toolchain)
-        key = f"base-{digest([language.name, asdict(bare), __version__ + language.tools_source])[:20]}"
+        key = f"base-{digest([language.name, asdict(bare), __version__ + language.builder.tools_source])[:20]}"
         with self._lock(key):
             if stored := self._stored(key):
                 return stored
             self._announce(f"Preparing {language.name}'s tools in {self._backend.name}, once for this machine")
             with self._preparing(bare, BuildCredentials(language, RepoSettings())) as (sandbox, snapshot):
-                missing = language.prepare_tools(sandbox)
+                missing = language.builder.prepare_tools(sandbox)
                 entry = Prepared(
                     snapshot=snapshot,
                     environment=environment,
                     fingerprint=fingerprint(sandbox),
-                    helpers_missing=missing,
+                    helpers_missing=list(missing),
                 )
             write_record(self._folder / f"{key}.json", entry)
             return entry
 
     def _family(self, base: Prepared, environment: Environment, repo: str) -> str:
         """Snapshots are shared only where all that could run a stranger's code, or change a build, is the same."""
-        name = by_name(environment.language).family(environment)
+        name = language_of(environment).builder.family(environment)
         shared = environment.model_dump(include={"system_packages", "setup", "tags", "variables"})
         return digest([repo, name, base.snapshot.id, shared])[:20] if name else ""
 
@@ -194,7 +195,7 @@ class Environments:
     def _build_on(
         self, parent: Prepared, base: Prepared, recipe: Environment, repo: str, date: str, tree: Tree
     ) -> Prepared:
-        language = by_name(recipe.language)
+        language = language_of(recipe)
         credentials = BuildCredentials(language, self._credentials_for(repo, recipe))
         self._announce(f"Preparing an environment for {repo} as of {date[:10]}")
         if recipe.system_packages and not self._backend.installs_packages:
@@ -207,7 +208,7 @@ class Environments:
             if recipe.system_packages and self._backend.installs_packages and parent is base:
                 install_packages(sandbox, recipe.system_packages)
             sandbox.variables |= recipe.variables
-            resolved = language.prepare(sandbox, recipe, tree, date)
+            resolved = language.builder.prepare(sandbox, recipe, tree, date)
             if resolved.notice:
                 self._announce(resolved.notice)
             if parent is base:
@@ -218,7 +219,7 @@ class Environments:
                 environment=resolved.environment.model_copy(update={"architecture": architecture}),
                 fingerprint=fingerprint(sandbox),
                 repo=repo,
-                family=self._family(base, recipe, repo) if language.family(resolved.environment) else "",
+                family=self._family(base, recipe, repo) if language.builder.family(resolved.environment) else "",
                 depth=parent.depth + 1,
                 helpers_missing=base.helpers_missing,
                 unavailable=list(resolved.unavailable),
@@ -254,7 +255,7 @@ def _prefix(repo: str) -> str:
 
 
 def key_of(repo: str, environment: Environment) -> str:
-    version = __version__ + by_name(environment.language).tools_source
+    version = __version__ + language_of(environment).builder.tools_source
     return f"{_prefix(repo)}-{digest([environment.key, version])[:20]}"
 
 
@@ -273,7 +274,7 @@ def run_setup(sandbox: Sandbox, language: Language, recipe: Environment, tree: T
         return
     folder = f"{sandbox.work}/{recipe.workdir}"
     sandbox.script('rm -rf "$1"', folder)
-    sandbox.put(folder, {path: file for path, file in tree.items() if role_of(path, language) == "setup"})
+    sandbox.put(folder, {path: file for path, file in tree.items() if language.files.role_of(path) == "setup"})
     for command in recipe.setup:
         done = sandbox.run(["bash", "-ec", command], cwd=folder, variables={"FIXBENCH_ENV": sandbox.env})
         if done.code:

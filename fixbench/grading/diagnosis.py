@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fixbench.environments.cache import hold
 from fixbench.errors import FixbenchError, SetupError
-from fixbench.languages import all_languages
+from fixbench.languages.registry import LANGUAGES
 from fixbench.sandbox import BACK_ENDS, open_backend
 from fixbench.sandbox.backend import Backend, Snapshot
 from fixbench.settings import Settings
@@ -115,8 +115,9 @@ def _bounds(backend: Backend) -> str:
 
 
 def _toolchains() -> Iterator[Finding]:
-    for name, language in all_languages().items():
+    for name, language in LANGUAGES.items():
         try:
-            yield Finding(name, True, f"{language.installed()}, for bubblewrap and host")
+            if language.builder.installed:
+                yield Finding(name, True, f"{language.builder.installed()}, for bubblewrap and host")
         except FixbenchError as error:
             yield Finding.of(name, error)

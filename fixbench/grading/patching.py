@@ -3,8 +3,8 @@
 import os
 import re
 
-from fixbench.languages import by_name
-from fixbench.languages.roles import role_of
+from fixbench.languages.registry import language_of
+from fixbench.languages.roles import PROTECTED
 from fixbench.tasks.applying import apply_patch
 from fixbench.tasks.mirror import MAX_TREE_BYTES, MAX_TREE_FILES, Mirror, PatchError, TreeError
 from fixbench.tasks.records import Task, is_inside
@@ -36,7 +36,7 @@ def patched(mirror: Mirror, task: Task, patch: str) -> tuple[Tree, list[str]]:
 
 def is_protected(task: Task, path: str) -> bool:
     """Tests, fixtures, the runner's configuration, and the dependencies that could stand in for them."""
-    return role_of(path, by_name(task.language), task.test_paths) in ("test", "setup")
+    return language_of(task).files.role_of(path, task.test_paths) in PROTECTED
 
 
 def allowed(task: Task, start: Tree, patched: Tree) -> tuple[Tree, list[str]]:

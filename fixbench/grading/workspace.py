@@ -6,8 +6,8 @@ import time
 from collections.abc import Collection, Sequence
 
 from fixbench.environments.store import Prepared
-from fixbench.languages import by_name
 from fixbench.languages.base import Decisive, Diagnostic, Suite, SuiteRun
+from fixbench.languages.registry import language_of
 from fixbench.sandbox.sandbox import LimitMet, Sandbox
 from fixbench.tasks.tree import SUBMODULE, File, Tree, archive, changed_paths, overlay
 
@@ -28,7 +28,7 @@ class Workspace:
     def __init__(self, sandbox: Sandbox, prepared: Prepared, timeout: float) -> None:
         self.sandbox, self.prepared, self.timeout = sandbox, prepared, timeout
         self.environment = prepared.environment
-        self.language = by_name(self.environment.language)
+        self.language = language_of(self.environment)
         self.builds = 0
         self.met_a_limit = False
         self._held: Tree = {}
@@ -42,7 +42,7 @@ class Workspace:
         # A toolchain that lives below /tmp is mounted there, and then the folder cannot be emptied.
         self._tmp = "" if sandbox.script('ls -A "$1"; mkdir -p "$2"', sandbox.tmp, sandbox.cwd) else sandbox.tmp
         sandbox.timeout = max(sandbox.timeout, timeout)
-        self.language.enter(sandbox, self.environment)
+        self.language.builder.enter(sandbox, self.environment)
         sandbox.variables |= self.environment.variables
 
     def run(
@@ -55,7 +55,7 @@ class Workspace:
         self.builds += 1
         tree = overlay(tree, self._generated, self._generated)
         try:
-            suite = self.language.build(self.sandbox, self.environment, self._lay(tree), targets, muted)
+            suite = self.language.runner.build(self.sandbox, self.environment, self._lay(tree), targets, muted)
         except LimitMet as error:
             stopped = self._stopped(error, targets)
             return lambda *_: stopped
@@ -76,7 +76,7 @@ class Workspace:
 
     def list_on_another_day(self, tree: Tree, targets: Sequence[str]) -> SuiteRun:
         """The tests' ids with the clock set ahead, or none where the language cannot set it."""
-        usual, variables = self.sandbox.variables, self.language.another_day(self.sandbox)
+        usual, variables = self.sandbox.variables, self.language.runner.another_day(self.sandbox)
         try:
             self.sandbox.variables = usual | variables
             return self.run(tree, targets) if variables else SuiteRun()
@@ -92,7 +92,7 @@ class Workspace:
     def tidy(self, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
         try:
             tree = self._lay(overlay(tree, self._generated, self._generated))
-            return self.language.tidy(self.sandbox, self.environment, tree, paths)
+            return self.language.builder.tidy(self.sandbox, self.environment, tree, paths)
         except LimitMet as error:
             self._stopped(error, ())
             return {}

@@ -1,20 +1,18 @@
-"""The seam: all that the rest of fixbench knows of a language."""
+"""What a language is made of: all that the rest of fixbench knows of one."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal, NamedTuple, Protocol
 
+from fixbench.languages.roles import FileRules
 from fixbench.languages.syntax import Syntax
 from fixbench.sandbox.sandbox import Limit, Sandbox
+from fixbench.sandbox.script import Script
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import Tree
 
-if TYPE_CHECKING:
-    from fixbench.languages.export import Exporter
-
-Role = Literal["source", "test", "setup", "docs"]
 Scope = Literal["near", "all"]
 BUILD = "build:"
 """Marks a target that is only built (or imported). What follows it is the language's own notation."""
@@ -106,105 +104,107 @@ A test that ends its process fails, and the others run again without it. But whe
 """
 
 
-class Language(Protocol):
-    name: str
+class Judge(NamedTuple):
+    """The program that decides statuses, and its input. See `fixbench.languages.judge`."""
+
+    command: Sequence[str]
+    plan: Mapping[str, object]
+
+
+class JudgedSuite(Protocol):
+    """A `Suite` that an export can run too."""
+
+    @property
+    def judge(self) -> Judge: ...
+
+    def __call__(self, timeout: float, decisive: Decisive, /) -> SuiteRun: ...
+
+
+@dataclass(frozen=True)
+class Builder:
+    """Tree -> recipe -> the commands that prepare an environment."""
+
+    plan: Callable[[Change, RepoSettings, Scope], Plan]
+    """From the trees alone. The settings' packages, commands, tags and variables are added by the caller."""
     dockerfile: str
-    syntax: Syntax
-    tools_source: str
+    """Its name in `fixbench/dockerfiles`."""
+    prepare: Callable[[Sandbox, Environment, Tree, str], Resolved] = lambda _, environment, *rest: Resolved(environment)
+    """Add the dependencies to `sandbox.env`: a draft's as of the date, any other's exactly as recorded.
+
+    Tasks from other commits will see `sandbox.env`, so nothing of the tree's own code may stay in it.
+    """
+    enter: Callable[[Sandbox, Environment], None] = lambda *_: None
+    """Make a new sandbox ready for runs: its variables, its PATH, and a cache of its own."""
+    locate: Callable[[Environment], Path] = lambda _: Path("/usr")
+    """The toolchain's folder on this machine, with its programs in bin/."""
+    installed: Callable[[], str] | None = None
+    """The versions on this machine, for a person. Raises SetupError if there is none."""
+    prepare_tools: Callable[[Sandbox], Sequence[str]] = lambda _: ()
+    """Fill `sandbox.env` with what all environments on this toolchain share. Returns the helpers it could not get."""
+    tools_source: str = ""
     """Our own code that `prepare_tools` builds. When it changes, the environments are built again."""
+    network_settings: Callable[[], dict[str, str]] = dict
+    """The user's mirror and proxy settings for this language's tools, as variables. Only prepare gets them."""
+    mirror_variables: Sequence[str] = ()
+    """Their names, for an export's build.sh."""
+    family: Callable[[Environment], str | None] = lambda _: None
+    """Environments of one repository and family are built on one another. None: each starts afresh."""
+    tidy: Callable[[Sandbox, Environment, Tree, Sequence[str]], dict[str, bytes]] = lambda *_: {}
+    """New contents for those of the paths whose imports a standard tool can mend."""
+    # An export records commands and sees no output. These stand in for the steps that cannot work so.
+    export_tools: Callable[[Script], object] | None = None
+    export_prepare: Callable[[Script, Environment, Tree], None] | None = None
+    export_enter: Callable[[Script, Environment], None] | None = None
+    """Only the variables and the PATH, with which an agent runs the tests in `sandbox.cwd`."""
 
-    def owns(self, path: str) -> bool:
-        """Whether this is code in the language."""
-        ...
 
-    def role(self, path: str) -> Role | None:
-        """None where the language has no opinion. A patch may change neither `test` nor `setup` files."""
-        ...
+def _in_unit(path: str, source: bytes, tests: Mapping[str, Outcome]) -> set[str]:
+    return {test for test, outcome in tests.items() if outcome.unit == path}
 
-    def plan(self, change: Change, settings: RepoSettings, scope: Scope) -> Plan:
-        """From the trees alone. The settings' packages, commands, tags and variables are added by the caller."""
-        ...
 
-    def locate(self, environment: Environment, cache: Path) -> Path:
-        """The toolchain's folder on this machine, with its programs in bin/."""
-        ...
+def _beside(neighbour: str) -> str:
+    return str(PurePosixPath(neighbour).with_stem("test_reported_issue"))
 
-    def installed(self) -> str:
-        """The versions on this machine, for a person. Raises SetupError if there is none."""
-        ...
 
-    def network_settings(self) -> dict[str, str]:
-        """The user's mirror and proxy settings for this language's tools, as variables. Only prepare gets them."""
-        ...
+@dataclass(frozen=True)
+class TestRunner:
+    """Tree + targets -> a status for each test. By default a target, and a test's unit, is a file."""
 
-    def prepare_tools(self, sandbox: Sandbox) -> list[str]:
-        """Fill `sandbox.env` with what all environments on this toolchain share. Returns the helpers it could not get."""
-        ...
+    build: Callable[[Sandbox, Environment, Tree, Sequence[str], Collection[str]], JudgedSuite]
+    """Build the targets of the tree, which is at `sandbox.cwd`. Of the muted ones, only the source is built.
 
-    def prepare(self, sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Resolved:
-        """Add the dependencies to `sandbox.env`: a draft's as of `date`, any other's exactly as recorded.
+    A target that is not in the tree is no fault: the hidden tests may be about to add it.
+    An export calls it with a `Script`.
+    """
+    target_of: Callable[[str], str] = str
+    """The target that runs the tests in this file."""
+    tests_in: Callable[[str, bytes, Mapping[str, Outcome]], set[str]] = _in_unit
+    """Those of the tests that the file with this path and content defines."""
+    changed_tests: Callable[[Change, Mapping[str, Outcome]], set[str]] = lambda *_: set()
+    """Those of the tests that the commit is known to add or change."""
+    parent: Callable[[str], str | None] = lambda _: None
+    """The test of which this is a subtest or a case."""
+    has_unstable_name: Callable[[str], bool] = lambda _: False
+    """Whether the name looks as if it could differ on another day, although the repeats agreed."""
+    another_day: Callable[[Sandbox], dict[str, str]] = lambda _: {}
+    """Variables under which a run only lists its tests, with the clock set ahead. Empty if that cannot be done."""
+    new_test_path: Callable[[str], str] = _beside
+    """Where a model's own test goes: beside this test file, or else source file."""
 
-        Tasks from other commits will see `sandbox.env`, so nothing of `tree`'s own code may stay in it.
-        """
-        ...
 
-    def family(self, environment: Environment) -> str | None:
-        """Environments of one repository and family are built on one another. None: each starts afresh."""
-        ...
+@dataclass(frozen=True)
+class Analysis:
+    new_symbols: Callable[[Change, SuiteRun], list[str]]
+    """The signatures that the hidden tests need and the base lacks, or has in another shape. It is given red's run."""
 
-    def enter(self, sandbox: Sandbox, environment: Environment) -> None:
-        """Make a new sandbox ready for runs: its variables, its PATH, and a cache of its own."""
-        ...
 
-    def build(
-        self, sandbox: Sandbox, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]
-    ) -> Suite:
-        """Build `tree`, which is at `sandbox.cwd`. Of `muted` units and targets, only the source is built.
-
-        A target that is not in the tree is no fault: the hidden tests may be about to add it.
-        """
-        ...
-
-    def tidy(self, sandbox: Sandbox, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
-        """New contents for those of `paths` whose imports a standard tool can mend."""
-        ...
-
-    def exporter(self) -> "Exporter":
-        """The same environment and test run, as scripts for other harnesses."""
-        ...
-
-    def parent(self, test: str) -> str | None:
-        """The test of which this is a subtest or a case."""
-        ...
-
-    def has_unstable_name(self, test: str) -> bool:
-        """Whether the name looks as if it could differ on another day, although the repeats agreed."""
-        ...
-
-    def another_day(self, sandbox: Sandbox) -> dict[str, str]:
-        """Variables under which a run only lists its tests, with the clock set ahead. None, if that cannot be done."""
-        ...
-
-    def changed_tests(self, change: Change, tests: Mapping[str, Outcome]) -> set[str]:
-        """Those of `tests` that the commit adds or changes."""
-        ...
-
-    def new_symbols(self, change: Change, red: SuiteRun) -> list[str]:
-        """The signatures that the hidden tests need and the base lacks, or has in another shape."""
-        ...
-
-    def is_test_code(self, path: str) -> bool:
-        """Whether the runner collects tests from this file."""
-        ...
-
-    def test_target(self, path: str) -> str:
-        """The target that runs the tests in this file."""
-        ...
-
-    def tests_in(self, path: str, source: bytes, tests: Mapping[str, Outcome]) -> set[str]:
-        """Those of `tests` that this file defines."""
-        ...
-
-    def new_test_path(self, neighbour: str) -> str:
-        """Where a model's own test goes: beside `neighbour`, a test file or else a source file."""
-        ...
+@dataclass(frozen=True)
+class Language:
+    name: str
+    files: FileRules
+    builder: Builder
+    runner: TestRunner
+    analysis: Analysis | None = None
+    syntax: Syntax | None = None
+    files_from: Callable[[Mapping[str, Any]], FileRules] | None = None
+    """The file rules for a recipe's `options`, where they differ from one repository to the next."""

@@ -14,18 +14,41 @@ judge.sh is the same loop for a machine that has no fixbench.
 """
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.resources import files
 
 from fixbench.errors import InfrastructureError
-from fixbench.languages.base import Decisive, Diagnostic, Outcome, SuiteRun
+from fixbench.languages.base import Decisive, Diagnostic, Judge, Outcome, SuiteRun
 from fixbench.sandbox.sandbox import LimitMet, Sandbox
+from fixbench.sandbox.script import Script
 from fixbench.text import last_words
 
 
-class Judge(NamedTuple):
-    command: Sequence[str]
-    plan: Mapping[str, object]
+@dataclass(frozen=True)
+class Judged:
+    """A suite that is nothing but its judge."""
+
+    sandbox: Sandbox
+    judge: Judge
+
+    def __call__(self, timeout: float, decisive: Decisive) -> SuiteRun:
+        result = SuiteRun()
+        run_tests(self.sandbox, self.judge, result, timeout, decisive, str)
+        return result
+
+
+def script_tests(sandbox: Script, judge: Judge, timeout: int) -> None:
+    """`run_tests`, for an export."""
+    loop = sandbox.carry("judge.sh", files(__package__).joinpath("judge.sh").read_bytes())
+    sandbox.run(["bash", loop, str(timeout), *judge.command], stdin=json.dumps(judge.plan).encode())
+
+
+def script_failure(sandbox: Sandbox, target: str) -> None:
+    """The last command built `target`. A script sees no exit code, so it is told to say when that one fails."""
+    if isinstance(sandbox, Script):
+        sandbox.otherwise()
+        sandbox.run(["printf", "broken %s\\n", target])
 
 
 def run_tests(

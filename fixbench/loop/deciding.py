@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, cast
 
 from fixbench.edits import answer, blocks, fenced
-from fixbench.languages import by_name
+from fixbench.languages.registry import language_of
 from fixbench.loop import prompts
 from fixbench.loop.arms import Arm
 from fixbench.loop.editing import apply
@@ -70,7 +70,7 @@ class Deliberation:
 
 def opening(task: Task, start: Tree, arm: Arm) -> list[Message]:
     """One prompt for every kind of task. It names no missing file, since a fix that is made has created its files."""
-    related = related_tests(task.problem_statement, start, by_name(task.language))
+    related = related_tests(task.problem_statement, start, language_of(task))
     tests = [fenced(test.path, shortened(test.text, _TEST_CHARS)) for test in related]
     values = {"tests": tests, "path": own_test_path(task, start), "tries": REPRODUCTIONS, "absent": []}
     return prompts.opening("decide.md", task, start, arm, system="decide_system.md", **values)
@@ -112,14 +112,14 @@ def _said(grader: CachingGrader, task: Task, arm: Arm, reply: Reply) -> Decision
         said = cast(Decision | Literal["reproduce"], re.sub("[ -]", "_", line[1].lower()))
         return said if said == "patch" or reply.finish_reason == "stop" else None
     found = blocks(reply.text) if reply.finish_reason == "stop" else []
-    if found and all(by_name(task.language).is_test_code(block.path or "") for block in found):
+    if found and all(language_of(task).files.is_test_code(block.path or "") for block in found):
         return "reproduce"
     return "patch" if found and apply(grader, task, "", reply, arm.form).patch else None
 
 
 def _reproduce(grader: CachingGrader, task: Task, reply: Reply, journal: Journal, step: str, owner: str) -> Tried:
     found = blocks(without_decision(reply).text)
-    block = max(found, key=lambda b: (by_name(task.language).is_test_code(b.path or ""), len(b.text)), default=None)
+    block = max(found, key=lambda b: (language_of(task).files.is_test_code(b.path or ""), len(b.text)), default=None)
     path, source = place_for(grader, task, block.path if block else None), block.text if block else ""
 
     def run() -> Trial:
@@ -130,7 +130,7 @@ def _reproduce(grader: CachingGrader, task: Task, reply: Reply, journal: Journal
 
 def place_for(grader: CachingGrader, task: Task, named: str | None) -> str:
     """Where a reproduction goes: in the test file that it names, or else in the one that the prompt did."""
-    if named and is_inside(named) and by_name(task.language).is_test_code(named):
+    if named and is_inside(named) and language_of(task).files.is_test_code(named):
         return named
     return own_test_path(task, grader.tree(task))
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from fixbench import edits
 from fixbench.edits.prompt import in_fence
-from fixbench.languages import all_languages
+from fixbench.languages.registry import PAIR
 from fixbench.loop.arms import Arm
 from fixbench.models.base import Message
 from fixbench.tasks.records import Task, digest
@@ -42,7 +42,7 @@ def prompt_hash(arm: Arm) -> str:
         return digest({name: text for name, text in _templates().items() if name.startswith("review")})[:20]
     unused = ("review",) if arm.decides else ("review", "decide")
     used = {name: text for name, text in _templates().items() if not name.startswith(unused)}
-    return digest([used, [edits.instructions(arm.form, language) for language in all_languages()]])[:20]
+    return digest([used, [edits.instructions(arm.form, language.name) for language in PAIR]])[:20]
 
 
 def shown_file(path: str, data: bytes) -> str:

@@ -11,8 +11,8 @@ from fixbench.environments.store import Prepared
 from fixbench.grading.patching import allowed
 from fixbench.grading.pool import SandboxPool
 from fixbench.grading.verdict import controlled
-from fixbench.languages import by_name
 from fixbench.languages.base import Language, SuiteRun
+from fixbench.languages.registry import language_of
 from fixbench.loop import prompts
 from fixbench.loop.arms import Arm
 from fixbench.loop.feedback import Feedback, errors, failures
@@ -64,17 +64,17 @@ def observe_test(
     prepared: Prepared | None = None,
 ) -> Trial:
     """The same with no control, for what only the report reads."""
-    mirror, language = pool.mirror(task), by_name(task.language)
+    mirror, language = pool.mirror(task), language_of(task)
     start = mirror.starting_tree(task)
     tree = edited(allowed(task, start, mirror.starting_tree(task, patch))[0], {path: source.encode(errors="replace")})
     with pool.workspace(prepared or pool.prepared(task), owner) as workspace:
         tree = edited(tree, workspace.tidy(tree, [path]))
-        run = workspace.run(tree, [language.test_target(path)])
+        run = workspace.run(tree, [language.runner.target_of(path)])
         # The base's test files that do not build would drown this test's verdict. The others may hold its helpers.
         while is_muted(task, path) and (unbuilt := _other_tests(run, tree, path, language)):
             tree = edited(tree, dict.fromkeys(unbuilt))
-            run = workspace.run(tree, [language.test_target(path)])
-        own = language.tests_in(path, tree[path].data, run.tests)
+            run = workspace.run(tree, [language.runner.target_of(path)])
+        own = language.runner.tests_in(path, tree[path].data, run.tests)
         failed = own & run.with_status("fail")
         return Trial(
             errors=errors(workspace, tree, run.diagnostics),
@@ -86,28 +86,28 @@ def observe_test(
 
 
 def is_muted(task: Task, path: str) -> bool:
-    return by_name(task.language).test_target(path) in task.muted_targets
+    return language_of(task).runner.target_of(path) in task.muted_targets
 
 
 def _other_tests(run: SuiteRun, tree: Tree, own: str, language: Language) -> set[str]:
-    return {d.path for d in run.diagnostics if d.path != own and d.path in tree and language.is_test_code(d.path)}
+    return {d.path for d in run.diagnostics if d.path != own and d.path in tree and language.files.is_test_code(d.path)}
 
 
 def neighbour(task: Task, start: Tree) -> str:
     """The base's test file that is most like the first source file; failing any, that source file."""
-    language = by_name(task.language)
-    source = next(filter(language.owns, task.source_files), task.source_files[0])
+    language = language_of(task)
+    source = next(filter(language.files.owns, task.source_files), task.source_files[0])
     folder, stem = posixpath.dirname(source), posixpath.splitext(posixpath.basename(source))[0].strip("_")
 
     def likeness(path: str) -> tuple[bool, bool, int, int]:
         shared = len(os.path.commonprefix([path.split("/"), source.split("/")]))  # noqa: RUF071 (of lists)
         return posixpath.dirname(path) == folder, stem in posixpath.basename(path), shared, -len(path)
 
-    return max(sorted(filter(language.is_test_code, start)), key=likeness, default=source)
+    return max(sorted(filter(language.files.is_test_code, start)), key=likeness, default=source)
 
 
 def own_test_path(task: Task, start: Tree) -> str:
-    return by_name(task.language).new_test_path(neighbour(task, start))
+    return language_of(task).runner.new_test_path(neighbour(task, start))
 
 
 def write_test(grader: CachingGrader, task: Task, arm: Arm, writer: Model, journal: Journal, owner: str) -> OwnTest:
@@ -115,7 +115,7 @@ def write_test(grader: CachingGrader, task: Task, arm: Arm, writer: Model, journ
     start = grader.tree(task)
     beside, path = neighbour(task, start), own_test_path(task, start)
     example = ""
-    if by_name(task.language).is_test_code(beside):
+    if language_of(task).files.is_test_code(beside):
         example = fenced(beside, display(beside, start[beside].data)[:_EXAMPLE_CHARS].rpartition("\n")[0] + "\n")
     messages = prompts.opening("write_test.md", task, start, arm, path=path, example=example.rstrip())
     used = []

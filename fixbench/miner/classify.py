@@ -17,10 +17,10 @@ class Classes:
 
 
 def ancestors(test: str, language: Language) -> Iterator[str]:
-    parent = language.parent(test)
+    parent = language.runner.parent(test)
     while parent:
         yield parent
-        parent = language.parent(parent)
+        parent = language.runner.parent(parent)
 
 
 def classify(
@@ -65,7 +65,7 @@ def to_mute(language: Language, runs: Sequence[SuiteRun]) -> set[str]:
 def _may_be_renamed(test: str, language: Language) -> bool:
     """The repeats all run today, so they cannot show that a name holds the date."""
     days = (datetime.now(UTC).date() + timedelta(offset) for offset in (-1, 0, 1))
-    return language.has_unstable_name(test) or any(str(day) in test for day in days)
+    return language.runner.has_unstable_name(test) or any(str(day) in test for day in days)
 
 
 def _unstable(runs: Sequence[SuiteRun]) -> set[str]:
@@ -90,4 +90,4 @@ def _needing_the_fix(
 ) -> set[str]:
     """Where red does not build, the tests that the commit adds or changes; all, if it changes only their helpers."""
     blocked = {test: outcome for test, outcome in green.items() if outcome.unit in broken}
-    return language.changed_tests(change, blocked) or set(blocked)
+    return language.runner.changed_tests(change, blocked) or set(blocked)

@@ -10,8 +10,7 @@ from functools import cache, partial
 from itertools import chain, islice
 
 from fixbench.errors import InputError
-from fixbench.languages import all_languages
-from fixbench.languages.roles import role_of
+from fixbench.languages.registry import LANGUAGES
 from fixbench.miner.messages import own_message, reads_as_fix
 from fixbench.tasks.git import GitError, start
 from fixbench.tasks.mirror import Mirror
@@ -135,7 +134,7 @@ class _Sides:
     def __init__(self, folder: str, test_paths: Sequence[str]) -> None:
         folder = os.path.normpath(folder or ".").strip("/")
         self._prefix = "" if folder == "." else f"{folder}/"
-        self._role = cache(lambda path, name: role_of(path, all_languages()[name], test_paths))
+        self._role = cache(lambda path, name: LANGUAGES[name].files.role_of(path, test_paths))
 
     def sources(self, paths: list[str], language: str) -> list[str]:
         return [path for path in paths if self._role(path, language) == "source"]
@@ -143,12 +142,12 @@ class _Sides:
     def language(self, paths: list[str]) -> str:
         """The language with both source and tests among `paths`; of several, that with its own tests and most source."""
         scores = {}
-        for name, language in all_languages().items():
+        for name, language in LANGUAGES.items():
             if not (tests := [path for path in paths if self._role(path, name) == "test"]):
                 continue
             sources = [path for path in self.sources(paths, name) if f"{path}/".startswith(self._prefix)]
-            code = sum(map(language.owns, sources))
-            has_test_code = any(map(language.is_test_code, tests))
+            code = sum(map(language.files.owns, sources))
+            has_test_code = any(map(language.files.is_test_code, tests))
             if sources and (code or has_test_code):
                 scores[name] = (bool(code), has_test_code, code)
         return max(scores, key=scores.__getitem__, default="")

@@ -23,7 +23,8 @@ from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.records import Funnel, Manifest, Rejection, Task
 from fixbench.tasks.sets import MANIFEST
 from fixbench.text import counted, last_words
-from fixbench.workers.local import Needs, Workers, concurrently, open_workers
+from fixbench.workers.local import Needs, Workers, concurrently
+from fixbench.workers.opening import open_workers
 
 # Raise it when a release may accept commits that earlier ones rejected, so that their rejections are tried again.
 _RULES = 2

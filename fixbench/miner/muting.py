@@ -25,7 +25,7 @@ def muted(
     if units is not None and units < {*targets} and not any(_fails_in(units, run) for run in greens):
         alone = _under_the_fix(workspace, parts, sorted(units), green) if units else [SuiteRun()]
         if not (alone[0].broken or alone[0].with_status("fail")):
-            new = language.changed_tests(change, green.tests)
+            new = language.runner.changed_tests(change, green.tests)
             rest = [
                 SuiteRun({test: seen for test, seen in run.tests.items() if test not in new and seen.unit not in units})
                 for run in greens
@@ -51,17 +51,18 @@ def _under_the_fix(workspace: Workspace, parts: Split, targets: Sequence[str], g
 
 def rewritten_units(language: Language, change: Change, tests: Collection[str]) -> set[str] | None:
     """Where the commit does more than add tests. None: it changes what tests anywhere may use, such as a fixture."""
-    if not all(map(language.is_test_code, change.tests)):
+    if not all(map(language.files.is_test_code, change.tests)):
         return None
     names = {name.partition("::")[2] for test in tests for name in (test, *ancestors(test, language))}
     rewritten = [path for path in change.tests if not _only_adds_tests(language, change, path, names)]
     if any(_is_imported(language, change.start, path) for path in rewritten):
         return None
-    return set(map(language.test_target, rewritten))
+    return set(map(language.runner.target_of, rewritten))
 
 
 def _only_adds_tests(language: Language, change: Change, path: str, test_names: Collection[str]) -> bool:
-    syntax = language.syntax
+    if not (syntax := language.syntax):
+        return False
     before, after = _text(change.start, path), _text(change.green, path)
     try:
         old, new = ([d for d in syntax.parse(text) if d.kind not in ("import", "package")] for text in (before, after))
@@ -69,7 +70,12 @@ def _only_adds_tests(language: Language, change: Change, path: str, test_names: 
         # Importing can have effects of its own, unless a neighbour does it already.
         fresh = {found.name for found in has - had}
         for other in change.start:
-            if fresh and other != path and language.owns(other) and posixpath.dirname(other) == posixpath.dirname(path):
+            if (
+                fresh
+                and other != path
+                and language.files.owns(other)
+                and posixpath.dirname(other) == posixpath.dirname(path)
+            ):
                 fresh -= {found.name for found in syntax.imports(_text(change.start, other))}
         if fresh or had - has or (before and syntax.directives(before) != syntax.directives(after)):
             return False
@@ -83,7 +89,7 @@ def _only_adds_tests(language: Language, change: Change, path: str, test_names: 
 def _is_imported(language: Language, tree: Tree, path: str) -> bool:
     """By any sign: another file of code has this one's name in it."""
     stem = posixpath.splitext(posixpath.basename(path))[0].encode()
-    return any(stem in file.data for other, file in tree.items() if other != path and language.owns(other))
+    return any(stem in file.data for other, file in tree.items() if other != path and language.files.owns(other))
 
 
 def _text(tree: Tree, path: str) -> str:

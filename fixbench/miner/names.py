@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 
 from fixbench.grading.workspace import Workspace
 from fixbench.languages.base import Change, Language, SuiteRun
-from fixbench.languages.roles import role_of
 from fixbench.miner.classify import ancestors
 from fixbench.tasks.tree import Tree
 
@@ -25,9 +24,9 @@ def following_the_clock(workspace: Workspace, change: Change, green: SuiteRun, *
     language, now = workspace.language, datetime.now(UTC)
     cases = _cases(language, green.tests)
     files = _test_side(language, change.green)
-    reading = [path for path, data in files.items() if language.owns(path) and _READS_THE_CLOCK.search(data)]
-    shared = not all(map(language.is_test_code, reading))
-    units = set(map(language.test_target, reading))
+    reading = [path for path, data in files.items() if language.files.owns(path) and _READS_THE_CLOCK.search(data)]
+    shared = not all(map(language.files.is_test_code, reading))
+    units = set(map(language.runner.target_of, reading))
     current = {test for test, name in cases.items() if any(_is_current(word, now) for word in _WORD.findall(name))}
     suspects = {test for test in cases if shared or test in current or green.tests[test].unit in units}
     if not suspects:
@@ -61,7 +60,7 @@ def made_by_the_fix(workspace: Workspace, change: Change, red: SuiteRun, green: 
     new_words = _words(after) - _words(before) - _words(_test_side(language, change.green).values())
     found |= {test for test in unseen if new_words.intersection(_WORD.findall(test.partition("::")[2]))}
     # Where the commit leaves a test as it was, the base shows which cases it has.
-    old = unloaded - found - language.changed_tests(change, green.tests)
+    old = unloaded - found - language.runner.changed_tests(change, green.tests)
     if old:
         base = workspace.run(change.start, sorted({green.tests[test].unit for test in old}))
         found |= {test for test in old - base.tests.keys() if green.tests[test].unit not in base.broken}
@@ -70,11 +69,11 @@ def made_by_the_fix(workspace: Workspace, change: Change, red: SuiteRun, green: 
 
 def _cases(language: Language, tests: Iterable[str]) -> dict[str, str]:
     """By id, what a case's name adds to its parent's."""
-    return {test: test.removeprefix(parent) for test in tests if (parent := language.parent(test))}
+    return {test: test.removeprefix(parent) for test in tests if (parent := language.runner.parent(test))}
 
 
 def _test_side(language: Language, tree: Tree) -> dict[str, bytes]:
-    return {path: file.data for path, file in tree.items() if file.is_text and role_of(path, language) == "test"}
+    return {path: file.data for path, file in tree.items() if file.is_text and language.files.role_of(path) == "test"}
 
 
 def _words(texts: Iterable[bytes]) -> set[str]:

@@ -41,7 +41,7 @@ def _problems(workspace: Workspace, task: Task, change: Change, red_tree: Tree) 
         if unfair := sorted(tests & graded):
             yield f"grades ids that {fault}: {', '.join(unfair[:3])}"
     try:
-        importers = workspace.language.plan(change, RepoSettings(tags=task.environment.tags), "near").importers
+        importers = workspace.language.builder.plan(change, RepoSettings(tags=task.environment.tags), "near").importers
     except Rejected:
         return
     ungraded = [target for target in importers if target not in task.test_targets]

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fixbench.errors import Rejected
-from fixbench.languages import for_path
-from fixbench.languages.base import Language, Role
-from fixbench.languages.roles import role_of
+from fixbench.languages.base import Language
+from fixbench.languages.registry import for_path
+from fixbench.languages.roles import Role
 from fixbench.tasks.patches import diff
 from fixbench.tasks.tree import Tree, changed_paths, folders_of, overlay
 
@@ -42,7 +42,7 @@ def split(base: Tree, green: Tree, language: Language, test_paths: Sequence[str]
         if os.fsencode(path).decode(errors="replace") != path:
             raise Rejected("unsupported_change", f"The path {path!r} is not UTF-8.")
     patterns = [*test_paths, *map(glob.escape, _stray_fixtures(changed, green, language, test_paths))]
-    roles: dict[str, Role] = {path: role_of(path, language, patterns) for path in changed}
+    roles: dict[str, Role] = {path: language.files.role_of(path, patterns) for path in changed}
     for path in changed:
         if any(roles.get(folder, roles[path]) != roles[path] for folder in folders_of(path)):
             raise Rejected("unsupported_change", f"A file and a folder of {path} trade places across the split.")
@@ -62,12 +62,16 @@ def split(base: Tree, green: Tree, language: Language, test_paths: Sequence[str]
 
 def _stray_fixtures(changed: list[str], tree: Tree, language: Language, test_paths: Sequence[str]) -> list[str]:
     """Data files outside the usual folders that tests name and the source does not."""
-    data = [p for p in changed if not for_path(p) and p in tree and role_of(p, language, test_paths) == "source"]
+    data = [
+        p
+        for p in changed
+        if not for_path(p, language.name) and p in tree and language.files.role_of(p, test_paths) == "source"
+    ]
     words: dict[Role, set[bytes]] = {"test": set(), "source": set()}
     for path, file in tree.items() if data else ():
-        if language.owns(path) and (role := role_of(path, language, test_paths)) in words:
+        if language.files.owns(path) and (role := language.files.role_of(path, test_paths)) in words:
             words[role].update(*(re.split(rb"""[/\s"'`]""", text) for text in _LITERAL.findall(file.data)))
-    with_code = {posixpath.dirname(path) for path in tree if data and for_path(path)}
+    with_code = {posixpath.dirname(path) for path in tree if data and for_path(path, language.name)}
 
     def named_by(path: str, role: Role) -> bool:
         # Code reaches a file by its name, its folder or its kind, as `go:embed templates/*.html` does.

@@ -8,9 +8,8 @@ from fixbench.environments.store import Prepared
 from fixbench.errors import FetchError, Rejected
 from fixbench.grading.pool import SandboxPool
 from fixbench.grading.workspace import Workspace
-from fixbench.languages import by_name
 from fixbench.languages.base import BUILD, Change, Plan, Scope, Suite, SuiteRun
-from fixbench.languages.roles import role_of
+from fixbench.languages.registry import by_name
 from fixbench.miner.classify import Classes, classify
 from fixbench.miner.history import Candidate
 from fixbench.miner.importers import IMPORTER_SECONDS, joined, within_time
@@ -79,7 +78,7 @@ def _verify(pool: SandboxPool, job: Job) -> Task:
         raise Rejected("too_large", f"Its patches are over {MAX_ROW_CHARS // 4 >> 20} MB.")
     sides = (parts.source_files, parts.tests)
     change = Change(job.repo, job.url, commit.date, parts.tree(), parts.green, *sides, job.tag)
-    plan = language.plan(change, settings, job.scope)
+    plan = language.builder.plan(change, settings, job.scope)
     draft = plan.environment.model_copy(
         update=settings.model_dump(include={"system_packages", "setup", "tags", "variables"})
     )
@@ -97,7 +96,7 @@ def _verify(pool: SandboxPool, job: Job) -> Task:
         proof = prove_in(copy)
         pool.environments.adopt(prepared, copy)
     muted_tests, muted_targets = proof.muted
-    new_symbols = language.new_symbols(change, proof.red)
+    new_symbols = language.analysis.new_symbols(change, proof.red) if language.analysis else []
     green = proof.greens[0]
     silenced = muted_tests - (green.tests.keys() - green.with_status("pass"))
     flags = {
@@ -157,7 +156,7 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
     red = red_suite(min(workspace.timeout, _LEAST_PATIENCE), _always)
     if not (red.with_status("fail") or red.diagnostics or red.limit):
         passed, skipped = (len(red.with_status(status)) for status in ("pass", "skip"))
-        own = workspace.language.changed_tests(change, red.tests) or red.tests.keys()
+        own = workspace.language.runner.changed_tests(change, red.tests) or red.tests.keys()
         kind = Rejected if own and own <= red.with_status("pass") else _Doubtful
         raise kind("not_red", f"No test fails without the fix: {passed} passed, {skipped} skipped.")
 
@@ -235,11 +234,15 @@ def _first_green(workspace: Workspace, parts: Split, plan: Plan) -> tuple[list[s
 
 def _no_difference(workspace: Workspace, change: Change, green: SuiteRun) -> Rejected:
     unbuilt = [diagnostic for diagnostic in green.diagnostics if not diagnostic.unit.startswith(BUILD)]
-    own = {workspace.language.test_target(path) for path in change.tests if workspace.language.is_test_code(path)}
+    own = {
+        workspace.language.runner.target_of(path)
+        for path in change.tests
+        if workspace.language.files.is_test_code(path)
+    }
     if blocking := [diagnostic for diagnostic in unbuilt if diagnostic.unit in own or not green.tests]:
         lines = [f"{d.path}:{d.line}: {d.message}" if d.path else d.message for d in blocking[:5]]
         return _Doubtful("does_not_build", workspace.relative("\n".join(lines)))
-    if failing := sorted(workspace.language.changed_tests(change, green.tests) & green.with_status("fail")):
+    if failing := sorted(workspace.language.runner.changed_tests(change, green.tests) & green.with_status("fail")):
         output = last_words(workspace.relative(green.tests[failing[0]].output))
         return _Doubtful("not_green", f"{', '.join(failing[:5])} also fail with the fix.\n{output}")
     if not green.with_status("pass"):
@@ -254,10 +257,12 @@ def _more_than_text_may_matter(workspace: Workspace, parts: Split) -> bool:
     """A model writes only `source_files`. Might a test notice the rest of the fix?"""
     language = workspace.language
     rest = set(parts.fix) - set(parts.source_files)
-    if any(role_of(path, language, parts.test_paths) != "docs" for path in rest):
+    if any(language.files.role_of(path, parts.test_paths) != "docs" for path in rest):
         return True
     names = [os.fsencode(posixpath.basename(path)) for path in rest]
     code = (
-        file.data for path, file in parts.green.items() if language.owns(path) and role_of(path, language) != "setup"
+        file.data
+        for path, file in parts.green.items()
+        if language.files.owns(path) and language.files.role_of(path) != "setup"
     )
     return bool(names) and any(name in data for data in code for name in names)

@@ -8,7 +8,7 @@ from fixbench.sandbox.backend import ENV, WORK
 from fixbench.sandbox.sandbox import Completed, Sandbox
 from fixbench.tasks.tree import File
 
-STEPS = "/fixbench/steps"
+STEPS, TESTBED = "/fixbench/steps", "/testbed"
 _HEAD = "#!/bin/bash\n# Written by `fixbench export`.\nset -eu\nimage_path=$PATH\n"
 
 

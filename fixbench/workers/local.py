@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
@@ -127,22 +126,6 @@ class NoWorkers:
 
     def close(self) -> None:
         pass
-
-
-@contextmanager
-def open_workers(options: PoolOptions, progress: Progress) -> Iterator[Workers]:
-    workers: Workers
-    if options.cluster:
-        from fixbench.workers.dask import ClusterWorkers
-
-        workers = ClusterWorkers(options.cluster, options, progress)
-    else:
-        workers = LocalWorkers(options, progress)
-    try:
-        progress.say(f"Sandbox: {workers.facts.sandbox}, {workers.slots} at once")
-        yield workers
-    finally:
-        workers.close()
 
 
 def concurrently(

@@ -10,7 +10,7 @@ import pytest
 from fixbench.errors import FetchError, InputError, SetupError
 from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.grading.verdict import grade
-from fixbench.languages import by_name
+from fixbench.languages.registry import by_name
 from fixbench.sandbox import BACK_ENDS
 from fixbench.settings import RepoSettings, Settings, cache_folder
 from fixbench.tasks.files import MAX_ROW_CHARS
@@ -82,7 +82,9 @@ def test_a_strangers_commands_get_no_credentials_under_our_repositorys_name(adde
 
 def test_an_environment_with_a_release_of_its_own_project_is_no_parent(adder):
     def family(*dependencies):
-        return by_name("go").family(adder.task.environment.model_copy(update={"dependencies": list(dependencies)}))
+        return by_name("go").builder.family(
+            adder.task.environment.model_copy(update={"dependencies": list(dependencies)})
+        )
 
     assert family("example.com/adder-tools@v1.0.0") == family()
     assert family() and family("example.com/adder/v2@v2.0.0") is None
@@ -106,7 +108,7 @@ def test_a_strangers_recipe_writes_nothing_outside_the_sandbox(adder, name, tmp_
 def test_a_strangers_version_of_go_is_never_handed_to_the_go_command(adder, tmp_path):
     environment = adder.task.environment.model_copy(update={"options": {"needs": "9.0.0-other-program"}})
     with pytest.raises(SetupError, match="not a version of Go"):
-        by_name("go").locate(environment, tmp_path)
+        by_name("go").builder.locate(environment)
 
 
 ENVIRONMENT = make_task(0).environment.model_dump()

@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
-from fixbench.languages import by_name
 from fixbench.languages.base import Change, Diagnostic, Outcome, SuiteRun
+from fixbench.languages.registry import by_name
 from fixbench.miner.classify import classify
 
 UNIT = "tests/test_a.py"

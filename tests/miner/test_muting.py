@@ -1,7 +1,7 @@
 import pytest
 
-from fixbench.languages import by_name
 from fixbench.languages.base import Change
+from fixbench.languages.registry import by_name
 from fixbench.miner.muting import rewritten_units
 from fixbench.tasks.tree import changed_paths, edited
 from tests.support.gocode import case, source

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fixbench.errors import Rejected
-from fixbench.languages import by_name
+from fixbench.languages.registry import by_name
 from fixbench.miner.split import split
 from fixbench.tasks.checkout import check_out
 from fixbench.tasks.git import git

@@ -1,34 +1,17 @@
-"""Go's environment and test run, as scripts."""
+"""Go's environment, as a script."""
 
-import re
-
-from fixbench.languages.export import Rule, broken_if_failed, run_judge
-from fixbench.languages.go import language, plan, prepare, runner, toolchain
+from fixbench.languages.go import plan
 from fixbench.languages.go.command import OFFLINE, GoModule, options_of, set_up
 from fixbench.languages.go.layout import Modules, is_standard, packages
 from fixbench.sandbox.script import Script
-from fixbench.tasks.records import Environment, Task
+from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
-
-CODE = re.compile(r"\.go$")
-ROLES: list[Rule] = [
-    (re.compile(r"(^|/)testdata(/|$)"), True),
-    (plan.MANIFEST, True),
-    (language.OLD_MANIFEST, True),
-    (language.TEST_SIDE, True),
-    (CODE, False),
-]
-MIRROR_VARIABLES = list(toolchain.NETWORK)
 
 # A package that has nothing for Linux is imported only by files that are not built either.
 _FETCH = """
 faults=$(go list -e -deps -f '{{with .Error}}{{.Err}}{{end}}' -- unsafe "$@")
 ! echo "$faults" | grep -v 'build constraints exclude' | grep . >&2
 """
-
-
-def tools(sandbox: Script) -> None:
-    prepare.build_tools(sandbox)
 
 
 def dependencies(sandbox: Script, environment: Environment, tree: Tree) -> None:
@@ -51,10 +34,3 @@ def variables(sandbox: Script, environment: Environment) -> None:
     sandbox.variables |= OFFLINE
     own = GoModule(sandbox, environment, next(iter(options_of(environment).modules), ".")).variables()
     sandbox.variables |= {name: own[name] for name in ("GOFLAGS", "GO111MODULE", "GOWORK")}
-
-
-def tests(sandbox: Script, task: Task, green: Tree, timeout: int) -> None:
-    builder = runner.Builder(sandbox, task.environment, green, f"{sandbox.work}/builds")
-    for unit, _ in builder.build(task.test_targets):
-        broken_if_failed(sandbox, unit.name)
-    run_judge(sandbox, builder.judge, timeout)

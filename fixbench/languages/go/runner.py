@@ -9,14 +9,15 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
-from fixbench.languages.base import BUILD, Decisive, Diagnostic, SuiteRun
+from fixbench.languages.base import BUILD, Decisive, Diagnostic, Judge, SuiteRun
 from fixbench.languages.go import toolchain
 from fixbench.languages.go.command import GoModule, options_of
 from fixbench.languages.go.layout import Modules, Package, folder_of, join, packages
 from fixbench.languages.go.plan import target
 from fixbench.languages.go.unread import mended_tests
-from fixbench.languages.judge import Judge, run_tests
+from fixbench.languages.judge import run_tests, script_failure
 from fixbench.sandbox.sandbox import Completed, Sandbox
+from fixbench.sandbox.script import Script
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import Tree
 from fixbench.text import shortened
@@ -43,7 +44,7 @@ class _Unit:
     """As the module's go command names it."""
 
 
-class Builder:
+class _Builder:
     """The commands that build a tree's targets, and the judge that runs them, for the grader and for exports."""
 
     def __init__(self, sandbox: Sandbox, environment: Environment, tree: Tree, folder: str) -> None:
@@ -112,10 +113,12 @@ class GoSuite:
         self, sandbox: Sandbox, environment: Environment, tree: Tree, targets: Sequence[str], muted: Collection[str]
     ):
         self._sandbox, self._built = sandbox, SuiteRun()
-        folder = f"{sandbox.work}/builds/{secrets.token_hex(4)}"
+        folder = f"{sandbox.work}/builds/{'only' if isinstance(sandbox, Script) else secrets.token_hex(4)}"
         sandbox.script(f'mkdir -p "$1"; cd "$1/.."; ls -t | tail -n +{_KEPT_BUILDS + 1} | xargs rm -rf', folder)
-        self._builder = Builder(sandbox, environment, tree, folder)
-        for unit, done in self._builder.build(targets, muted):
+        builder = _Builder(sandbox, environment, tree, folder)
+        self.judge = builder.judge
+        for unit, done in builder.build(targets, muted):
+            script_failure(sandbox, unit.name)
             if done.code:
                 self._refused(unit.name, unit.module, done)
 
@@ -130,5 +133,5 @@ class GoSuite:
 
     def __call__(self, timeout: float, decisive: Decisive) -> SuiteRun:
         result = SuiteRun({}, list(self._built.diagnostics), self._built.limit, self._built.log)
-        run_tests(self._sandbox, self._builder.judge, result, timeout, decisive, str)
+        run_tests(self._sandbox, self.judge, result, timeout, decisive, str)
         return result

@@ -116,7 +116,9 @@ def _from_wheel(project: Project, wheel: zipfile.ZipFile) -> Built:
         version=metadata["Version"],
         headers=[_header(name, value) for name, value in metadata.items() if _HEADERS.fullmatch(name)],
         entry_points=about("entry_points.txt"),
-        packages=sorted(filter(None, (paths.module_name(p, ["."]) for p in packages if paths.role(p) == "source"))),
+        packages=sorted(
+            filter(None, (paths.module_name(p, ["."]) for p in packages if paths.FILES.own_role(p) == "source"))
+        ),
     )
     roots = list(dict.fromkeys([*sorted(homes.values()), *([project.folder] if homes else _usual_roots(project))]))
     generated = {}

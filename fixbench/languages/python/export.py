@@ -1,22 +1,11 @@
-"""Python's environment and test run, as scripts."""
+"""Python's environment, as a script."""
 
-import re
-
-from fixbench.languages.export import TESTBED, Rule, run_judge
-from fixbench.languages.python import distributions, index, installer, interpreters, paths, prepare, runner
+from fixbench.languages.python import distributions, index, installer, interpreters, prepare, runner
 from fixbench.languages.python.recipe import options_of
-from fixbench.sandbox.script import Script
-from fixbench.tasks.records import Environment, Task
+from fixbench.sandbox.script import TESTBED, Script
+from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
 
-CODE = re.compile(r"\.pyi?$")
-ROLES: list[Rule] = [
-    (paths.TEST_FOLDER, True),
-    (paths.TEST_FILE, True),
-    (paths.RUNNER, True),
-    (paths.MANIFEST, True),
-    (re.compile(r"^(?!docs?/)(?s:.*)\.pyi?$"), False),
-]
 MIRROR_VARIABLES = [
     *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_INDEX"),
     *index.PASSED,
@@ -61,7 +50,3 @@ def variables(sandbox: Script, environment: Environment) -> None:
     entered.cwd = sandbox.cwd
     runner.enter(entered)
     sandbox.path, sandbox.variables = entered.path, sandbox.variables | entered.variables
-
-
-def tests(sandbox: Script, task: Task, green: Tree, timeout: int) -> None:
-    run_judge(sandbox, runner.PythonSuite(sandbox, task.environment, green, task.test_targets, ()).judge, timeout)

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from fixbench.languages.base import Role
+from fixbench.languages.roles import FileRules
 
 TEST_FOLDER = re.compile(r"(^|/)(tests?|(unit|integration|functional)_?tests?|[^/]+[-_]tests|test_?suite|testdata)/|^testing/")  # fmt: skip
 # Below the top, `test.py` and `tests.py` are as often a library's own modules.
@@ -26,18 +26,23 @@ def is_code(path: str) -> bool:
     return path.endswith((".py", ".pyi"))
 
 
-def role(path: str) -> Role | None:
-    if TEST_FOLDER.search(path) or TEST_FILE.search(path) or RUNNER.search(path):
-        return "test"
-    if MANIFEST.search(path):
-        return "setup"
-    return "source" if is_code(path) and not path.startswith(("doc/", "docs/")) else None
-
-
 def is_test_module(path: str) -> bool:
     """Named as pytest or unittest would have it."""
     name = posixpath.basename(path)
-    return role(path) == "test" and bool(re.fullmatch(r"(test.*|.*_tests?)\.py", name))
+    return FILES.own_role(path) == "test" and bool(re.fullmatch(r"(test.*|.*_tests?)\.py", name))
+
+
+FILES = FileRules(
+    code=re.compile(r"\.pyi?$"),
+    roles=[
+        (TEST_FOLDER, "test"),
+        (TEST_FILE, "test"),
+        (RUNNER, "test"),
+        (MANIFEST, "setup"),
+        (re.compile(r"^(?!docs?/)(?s:.*)\.pyi?$"), "source"),
+    ],
+    collects=is_test_module,
+)
 
 
 def join(*parts: str) -> str:

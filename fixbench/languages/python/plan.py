@@ -44,7 +44,7 @@ def _holds_tests(path: str, source: bytes) -> bool:
 def _declared(tree: Tree) -> dict[str, Project]:
     """The tree's projects, by folder. Those among the tests are fixtures."""
     manifests = (path for path in tree if posixpath.basename(path) in ("pyproject.toml", "setup.py"))
-    folders = {posixpath.dirname(path) or "." for path in manifests if paths.role(path) != "test"}
+    folders = {posixpath.dirname(path) or "." for path in manifests if paths.FILES.own_role(path) != "test"}
     return {folder: project for folder in sorted(folders) if (project := Project(tree, folder)).is_declared}
 
 

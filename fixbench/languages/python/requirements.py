@@ -193,6 +193,6 @@ def _plugins(project: Project) -> list[str]:
 
 def _helpers(project: Project) -> set[str]:
     code = [path for path in project.tree if path.endswith(".py") and paths.is_below(path, project.folder)]
-    tests = (project.tree[path].data for path in code if paths.role(path) == "test")
+    tests = (project.tree[path].data for path in code if paths.FILES.own_role(path) == "test")
     own = {part.removesuffix(".py") for path in code for part in path.split("/")}
     return {name.decode() for data in tests for name in _HELPERS.findall(data)} - own

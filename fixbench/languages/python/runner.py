@@ -5,12 +5,10 @@ import re
 from collections.abc import Collection, Sequence
 from importlib.resources import files
 
-from fixbench.languages import by_name
-from fixbench.languages.base import BUILD, Decisive, Diagnostic, SuiteRun
-from fixbench.languages.judge import Judge, run_tests
+from fixbench.languages.base import BUILD, Decisive, Diagnostic, Judge, SuiteRun
+from fixbench.languages.judge import run_tests
 from fixbench.languages.python import paths
 from fixbench.languages.python.recipe import options_of
-from fixbench.languages.roles import role_of
 from fixbench.sandbox.backend import ENV, WORK
 from fixbench.sandbox.sandbox import Sandbox
 from fixbench.tasks.records import Environment
@@ -46,8 +44,7 @@ class PythonSuite:
     ):
         self._sandbox, self._tree, self._muted = sandbox, tree, set(muted)
         self._options = options_of(environment)
-        language = by_name(environment.language)
-        tests = [path for path in tree if role_of(path, language, self._options.test_paths) == "test"]
+        tests = [path for path in tree if paths.FILES.role_of(path, self._options.test_paths) == "test"]
         wanted = [target for target in targets if target not in muted]
         sources = [t.removeprefix(BUILD) for t in wanted if t.startswith(BUILD) and t.removeprefix(BUILD) in tree]
         plan = {

@@ -125,7 +125,7 @@ def new_symbols(change: Change, red: SuiteRun) -> list[str]:
     """The signatures that the hidden tests name, and that the base lacks or has with other parameters."""
     said = "\n".join([*(d.message for d in red.diagnostics), *(outcome.output for outcome in red.tests.values())])
     base = b"\n".join(
-        f.data for path, f in change.start.items() if paths.is_code(path) and paths.role(path) == "source"
+        f.data for path, f in change.start.items() if paths.is_code(path) and paths.FILES.own_role(path) == "source"
     )
     evidence = _Evidence(
         _uses(change),

@@ -9,7 +9,7 @@ from typing import Any
 
 from fixbench.errors import FixbenchError, InfrastructureError, InputError
 from fixbench.grading.pool import PoolOptions, SandboxPool
-from fixbench.languages import by_name
+from fixbench.languages.registry import by_name
 from fixbench.loop.grader import CachingGrader
 from fixbench.loop.run.budget import Halted
 from fixbench.loop.run.writer import RunWriter
@@ -21,7 +21,8 @@ from fixbench.tasks.records import Task
 from fixbench.tasks.results import Result, RunInfo
 from fixbench.tasks.sets import TaskSet, set_hash
 from fixbench.tasks.sources import Sources
-from fixbench.workers.local import NoWorkers, concurrently, open_workers
+from fixbench.workers.local import NoWorkers, concurrently
+from fixbench.workers.opening import open_workers
 
 Work = Callable[[CachingGrader, Task, int], dict[str, Any]]
 """Makes one attempt, and returns its result's fields."""

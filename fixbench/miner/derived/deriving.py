@@ -15,7 +15,8 @@ from fixbench.tasks.records import Task
 from fixbench.tasks.saving import save_tasks
 from fixbench.tasks.sets import TASKS, TaskSet, open_set
 from fixbench.tasks.sources import Sources
-from fixbench.workers.local import Needs, concurrently, open_workers
+from fixbench.workers.local import Needs, concurrently
+from fixbench.workers.opening import open_workers
 
 Kind = Literal["already-fixed", "as-intended", "review"]
 _Outcome = tuple[Task, list[Task] | FixbenchError]

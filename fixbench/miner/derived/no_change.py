@@ -9,9 +9,8 @@ from fixbench.edits.prompt import in_fence
 from fixbench.errors import Rejected
 from fixbench.grading.pool import SandboxPool
 from fixbench.grading.workspace import Workspace
-from fixbench.languages import by_name
 from fixbench.languages.base import BUILD, SuiteRun
-from fixbench.languages.roles import role_of
+from fixbench.languages.registry import language_of
 from fixbench.miner.classify import ancestors, to_mute
 from fixbench.miner.derived.related import function_of, functions_in, related_tests
 from fixbench.tasks.mirror import Mirror
@@ -28,35 +27,35 @@ _CHATTER = re.compile(r"^\s*(?:=== \w+|--- (?:FAIL|PASS|SKIP):) .*\n?|(?<=0x)[0-
 
 def already_fixed(pool: SandboxPool, parent: Task) -> Task:
     """The parent's report, which no longer reproduces."""
-    language, mirror = by_name(parent.language), pool.mirror(parent)
+    language, mirror = language_of(parent), pool.mirror(parent)
     start, green = mirror.starting_tree(parent), _green(mirror, parent)
     with _workspace(pool, parent) as workspace:
         run = _pinned(workspace, parent, green)
     changed = set(changed_paths(start, green))
-    for path in sorted(filter(language.is_test_code, green), key=lambda path: (path not in changed, path)):
-        if language.tests_in(path, green[path].data, run.tests).intersection(parent.FAIL_TO_PASS):
+    for path in sorted(filter(language.files.is_test_code, green), key=lambda path: (path not in changed, path)):
+        if language.runner.tests_in(path, green[path].data, run.tests).intersection(parent.FAIL_TO_PASS):
             return _derived(mirror, parent, green, run, derived_as="already-fixed", reproduction_file=path)
     raise Rejected("no_reproduction", "No one test file holds a test that the fix turned green.")
 
 
 def as_intended(pool: SandboxPool, parent: Task) -> Task:
     """A report that asks for the behaviour which the fix did away with."""
-    language, mirror = by_name(parent.language), pool.mirror(parent)
+    language, mirror = language_of(parent), pool.mirror(parent)
     start, green = mirror.starting_tree(parent), _green(mirror, parent)
     muted = {function_of(test, language) for test in parent.muted_tests}
     pins = {function_of(test, language) for test in parent.FAIL_TO_PASS}
-    rewritten = [path for path in changed_paths(start, green) if path in start and language.is_test_code(path)]
+    rewritten = [path for path in changed_paths(start, green) if path in start and language.files.is_test_code(path)]
     old = [test for path in rewritten for test in functions_in(path, start, language) if test.name in muted]
     refusal = Rejected("no_overruled_test", "The fix overrules no old test, or only keeps one from building.")
     if not old or "loop_tests_muted" not in parent.flags:
         raise refusal
     with _workspace(pool, parent) as workspace:
         runs = {
-            path: workspace.run(overlay(green, start, [path]), [language.test_target(path)])
+            path: workspace.run(overlay(green, start, [path]), [language.runner.target_of(path)])
             for path in dict.fromkeys(test.path for test in old)
         }
         for test in sorted(old, key=lambda test: (test.name not in pins, len(test.text))):
-            own = language.tests_in(test.path, start[test.path].data, runs[test.path].tests)
+            own = language.runner.tests_in(test.path, start[test.path].data, runs[test.path].tests)
             failed = _by_assertion(
                 workspace, runs[test.path], {t for t in own if function_of(t, language) == test.name}
             )
@@ -66,7 +65,9 @@ def as_intended(pool: SandboxPool, parent: Task) -> Task:
             statement = _report(workspace, test.name, test.text, runs[test.path], failed)
             if pins.isdisjoint(shown.name for shown in related_tests(statement, green, language)):
                 refusal = Rejected("pin_not_shown", "No test that pins the behaviour would be in the prompt.")
-            elif not workspace.run(start, [language.test_target(test.path)]).with_status("pass").issuperset(failed):
+            elif (
+                not workspace.run(start, [language.runner.target_of(test.path)]).with_status("pass").issuperset(failed)
+            ):
                 refusal = Rejected("not_overruled", "The old test did not pass before the fix either.")
             else:
                 own_fields = {"problem_statement": statement, "new_symbols": [], "flags": [], "overruled_tests": failed}
@@ -87,7 +88,7 @@ def before_the_fix(mirror: Mirror, task: Task) -> Task:
     """A `no_change` task, moved back to the old source. The fix's tests stay where they are red on it by assertion."""
     base, start = mirror.tree(task.base_tree), mirror.starting_tree(task)
     roles = ("setup",) if task.overruled_tests or task.failure_kind == "compile" else ("setup", "test")
-    kept = [p for p in changed_paths(base, start) if role_of(p, by_name(task.language), task.test_paths) in roles]
+    kept = [p for p in changed_paths(base, start) if language_of(task).files.role_of(p, task.test_paths) in roles]
     return task.model_copy(update={"setup_patch": diff(base, start, kept)})
 
 
@@ -106,10 +107,10 @@ def _problems(workspace: Workspace, mirror: Mirror, task: Task, source: bytes) -
     if failing := sorted({*task.pinning_tests, *task.PASS_TO_PASS} - run.with_status("pass")):
         yield f"fails with no change: {', '.join(failing[:3])}"
     if task.overruled_tests:
-        run = workspace.run(overlay(start, mirror.tree(task.base_tree), [path]), [language.test_target(path)])
+        run = workspace.run(overlay(start, mirror.tree(task.base_tree), [path]), [language.runner.target_of(path)])
         if not _by_assertion(workspace, run, set(task.overruled_tests)):
             yield f"the reporter's test does not fail by assertion: {task.overruled_tests[0]}"
-    if language.tests_in(path, source, run.tests).isdisjoint(task.overruled_tests or task.pinning_tests):
+    if language.runner.tests_in(path, source, run.tests).isdisjoint(task.overruled_tests or task.pinning_tests):
         yield f"{path} does not reproduce the report"
 
 
@@ -162,7 +163,7 @@ def _derived(mirror: Mirror, parent: Task, green: Tree, run: SuiteRun, **own: An
         "PASS_TO_PASS": sorted({*parent.FAIL_TO_PASS, *parent.PASS_TO_PASS}),
         "pinning_tests": parent.FAIL_TO_PASS,
         "source_chars": sum(len(green[p].data.decode(errors="replace")) for p in parent.source_files if p in green),
-        "muted_tests": sorted(to_mute(by_name(parent.language), [run])),
+        "muted_tests": sorted(to_mute(language_of(parent), [run])),
         "muted_targets": [],
         "flags": [flag for flag in parent.flags if flag != "loop_tests_muted"],
     }

@@ -28,7 +28,7 @@ def function_of(test: str, language: Language) -> str:
 
 def functions_in(path: str, tree: Tree, language: Language) -> Iterator[TestFunction]:
     try:
-        declarations = language.syntax.parse(display(path, tree[path].data))
+        declarations = language.syntax.parse(display(path, tree[path].data)) if language.syntax else ()
     except Unreadable:
         return
     for each in walk(declarations):
@@ -39,7 +39,7 @@ def functions_in(path: str, tree: Tree, language: Language) -> Iterator[TestFunc
 def related_tests(statement: str, tree: Tree, language: Language) -> list[TestFunction]:
     """Those that the report names, and then those that share most of their words with it."""
     words, names = _words(statement), set(re.findall(r"\w+", statement))
-    texts = {path: display(path, file.data) for path, file in tree.items() if language.is_test_code(path)}
+    texts = {path: display(path, file.data) for path, file in tree.items() if language.files.is_test_code(path)}
     files = sorted(texts, key=lambda path: (-len(names.intersection(re.findall(r"\w+", texts[path]))), path))
     tests = [test for path in files[:_MOST_FILES] for test in functions_in(path, tree, language)]
 

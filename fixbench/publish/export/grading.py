@@ -3,8 +3,8 @@
 import string
 from urllib.parse import quote
 
-from fixbench.languages import by_name
-from fixbench.languages.export import protected_pattern
+from fixbench.languages.judge import script_tests
+from fixbench.languages.registry import language_of
 from fixbench.publish.export.images import agent_variables, generated_files, path_list, script
 from fixbench.sandbox.script import Script, quoted
 from fixbench.tasks.patches import import_stream
@@ -20,16 +20,17 @@ def alias(test: str) -> str:
 
 
 def grading_files(task: Task, start: Tree, red: Tree, green: Tree, timeout: int) -> dict[str, File]:
-    environment, language = task.environment, by_name(task.language)
+    environment, language = task.environment, language_of(task)
     sandbox = Script("tests", environment.workdir)
-    language.enter(sandbox, environment)
+    language.builder.enter(sandbox, environment)
     sandbox.variables |= environment.variables
     generated = generated_files(environment)
-    language.exporter().tests(sandbox, task, overlay(green, generated, generated), timeout)
+    suite = language.runner.build(sandbox, environment, overlay(green, generated, generated), task.test_targets, ())
+    script_tests(sandbox, suite.judge, timeout)
     hidden = changed_paths(start, red)
     settings = (
         f"TREE={quoted(sandbox.cwd)}\n"
-        f"PROTECTED={quoted(protected_pattern(task.language, task.test_paths))}\n"
+        f"PROTECTED={quoted(language.files.protected_pattern(task.test_paths))}\n"
         f"AGENT_VARIABLES=({' '.join(agent_variables(environment)[0])})\n"
     )
     expected = "".join(f"{alias(test)} {test}\n" for test in (*task.FAIL_TO_PASS, *task.PASS_TO_PASS))

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from fixbench.environments.store import install_packages, run_setup
-from fixbench.languages import by_name
-from fixbench.languages.export import TESTBED
-from fixbench.sandbox.script import STEPS, Script, packed, quoted
+from fixbench.languages.registry import language_of
+from fixbench.sandbox.script import STEPS, TESTBED, Script, packed, quoted
 from fixbench.tasks.checkout import AS_STORED
 from fixbench.tasks.patches import import_stream, is_utf8, literal_pattern, quoted_path
 from fixbench.tasks.records import Environment
@@ -74,14 +73,17 @@ def fingerprint(parent: str, tree: Tree) -> str:
 
 def shared_layers(environment: Environment, start: Tree) -> Layers:
     """In the order in which fixbench prepares an environment."""
-    language = by_name(environment.language)
+    language = language_of(environment)
     first, second = Script("tools"), Script("dependencies", environment.workdir)
-    language.exporter().tools(first)
+    (language.builder.export_tools or language.builder.prepare_tools)(first)
     second.script('mkdir -p "$1"', second.cwd)
     if environment.system_packages:
         install_packages(second, environment.system_packages)
     second.variables |= environment.variables
-    language.exporter().dependencies(second, environment, start)
+    if language.builder.export_prepare:
+        language.builder.export_prepare(second, environment, start)
+    else:
+        language.builder.prepare(second, environment, start, "")
     run_setup(second, language, environment, start)
     tools, dependencies = (sandbox.files() | {"step.sh": File(script("step.sh"))} for sandbox in (first, second))
     name = f"{_LAYERS}:{fingerprint(environment.image, tools)}"
@@ -93,7 +95,8 @@ def agent_variables(environment: Environment) -> tuple[dict[str, str], str]:
     """The image's variables, and what comes first on its PATH."""
     sandbox = Script("tree")
     sandbox.cwd = TESTBED
-    by_name(environment.language).exporter().variables(sandbox, environment)
+    builder = language_of(environment).builder
+    (builder.export_enter or builder.enter)(sandbox, environment)
     variables = {name: value for name, value in sandbox.variables.items() if name not in ("HOME", "TMPDIR")}
     variables |= {name: value for name, value in environment.variables.items() if name != "PATH"}
     return variables, "".join(f"{folder}:" for folder in sandbox.path)

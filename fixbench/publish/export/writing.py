@@ -10,7 +10,7 @@ from typing import Literal
 
 from fixbench.edits.prompt import in_fence
 from fixbench.errors import InputError
-from fixbench.languages import by_name
+from fixbench.languages.registry import by_name
 from fixbench.progress import Progress
 from fixbench.publish.export import images
 from fixbench.publish.export.formats import Exported, harbor_files, swebench_row
@@ -120,7 +120,7 @@ class _Writer:
     def end(self, tasks: list[Task], refused: Mapping[str, str]) -> None:
         self._write({"build.sh": File(images.script("build.sh"), EXECUTABLE)})
         for language in sorted({task.language for task in tasks}):
-            self._append("mirror-variables.txt", "\n".join(by_name(language).exporter().MIRROR_VARIABLES))
+            self._append("mirror-variables.txt", "\n".join(by_name(language).builder.mirror_variables))
         for name, reason in refused.items():
             self._append(REFUSED, json.dumps({"instance_id": name, "reason": reason}))
 

@@ -1,8 +1,7 @@
 import pytest
 
-from fixbench.languages import by_name
 from fixbench.languages.go.headers import is_built, read_header
-from fixbench.languages.roles import role_of
+from fixbench.languages.registry import by_name
 
 
 def test_imports_are_read_past_comments_and_not_from_the_body():
@@ -41,4 +40,4 @@ def test_build_constraints(name, top, built):
     ],
 )
 def test_roles(role, paths):
-    assert {path: role_of(path, by_name("go"), ["mine"]) for path in paths} == dict.fromkeys(paths, role)
+    assert {path: by_name("go").files.role_of(path, ["mine"]) for path in paths} == dict.fromkeys(paths, role)

@@ -10,9 +10,9 @@ import zipfile
 
 import pytest
 
-from fixbench.languages import by_name
 from fixbench.languages.base import Change
 from fixbench.languages.go import toolchain
+from fixbench.languages.registry import by_name
 from fixbench.settings import RepoSettings
 from fixbench.tasks.sets import open_set
 from fixbench.tasks.tree import File
@@ -162,4 +162,4 @@ def test_a_newer_go_line_gets_a_newer_image(line, image):
     }
     tree = {path: File(text.encode()) for path, text in texts.items()}
     change = Change("a/b", "", "2025-01-01", tree, tree, ["a.go"], ["a_test.go"])
-    assert by_name("go").plan(change, RepoSettings(), "near").environment.image == image
+    assert by_name("go").builder.plan(change, RepoSettings(), "near").environment.image == image

@@ -6,10 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from fixbench.errors import SetupError
-from fixbench.languages import by_name
 from fixbench.languages.base import Change
 from fixbench.languages.go import toolchain
 from fixbench.languages.go.command import GoModule, set_up
+from fixbench.languages.registry import by_name
 from fixbench.settings import RepoSettings
 from fixbench.tasks.tree import File
 
@@ -36,19 +36,19 @@ def environment(setting):
     start = {"go.mod": File(b"module example.com/a\n\ngo 1.16\n"), "a.go": File(b"package a\n")}
     green = start | {"a_test.go": File(b"package a\n")}
     change = Change("a/a", "", "2025-01-01T00:00:00Z", start, green, ["a.go"], ["a_test.go"])
-    return by_name("go").plan(change, RepoSettings(toolchain=setting), "near").environment
+    return by_name("go").builder.plan(change, RepoSettings(toolchain=setting), "near").environment
 
 
 @pytest.mark.parametrize(
     ("setting", "folder"), [(None, "/own"), ("1.26", "/own"), ("1.22", "/go1.22.0"), ("1.27.1", "/go1.27.1")]
 )
 def test_the_toolchain_setting_chooses_the_go(stand_in, tmp_path, setting, folder):
-    assert by_name("go").locate(environment(setting), tmp_path) == Path(folder)
+    assert by_name("go").builder.locate(environment(setting)) == Path(folder)
 
 
 def test_a_toolchain_that_cannot_be_had_is_refused_by_name(stand_in, tmp_path):
     with pytest.raises(SetupError, match=r"(?s)`toolchain` asks for Go 1\.17, .*first on PATH"):
-        by_name("go").locate(environment("1.17"), tmp_path)
+        by_name("go").builder.locate(environment("1.17"))
 
 
 @pytest.mark.parametrize(("version", "knows_it"), [("1.9", False), ("1.17.13", False), ("1.18", True)])

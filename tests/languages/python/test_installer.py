@@ -14,8 +14,8 @@ import pytest
 
 from fixbench.environments.store import Environments
 from fixbench.errors import FetchError, Rejected
-from fixbench.languages import by_name
 from fixbench.languages.base import Change
+from fixbench.languages.registry import by_name
 from fixbench.settings import RepoSettings, Settings, cache_folder
 from fixbench.tasks.tree import File
 from tests.support.history import History
@@ -87,7 +87,7 @@ def site(pool, monkeypatch, tmp_path):
         tree = {path: File(text.replace("URL", url).encode()) for path, text in texts.items()}
         repo = f"index/{uuid4().hex}"
         change = Change(repo, "", "2024-03-01T00:00:00Z", tree, tree, [], ["tests/test_a.py"])
-        recipe = recipe or by_name("python").plan(change, RepoSettings(), "near").environment
+        recipe = recipe or by_name("python").builder.plan(change, RepoSettings(), "near").environment
         environments = Environments(pool.backend, cache_folder(), Settings(repos={repo: settings}), said.append)
         recipe = recipe.model_copy(update={"setup": settings.get("setup", [])})
         return environments.ensure(recipe, repo, change.date, lambda: tree).environment

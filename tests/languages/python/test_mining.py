@@ -5,8 +5,8 @@ import pytest
 from fixbench.errors import InputError, Rejected, SetupError
 from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.grading.verdict import grade
-from fixbench.languages import by_name
 from fixbench.languages.base import Change
+from fixbench.languages.registry import by_name
 from fixbench.miner.muting import muted
 from fixbench.miner.split import split
 from fixbench.settings import RepoSettings
@@ -109,7 +109,7 @@ def test_a_test_that_an_overruled_one_spoils_is_muted_with_it(pool, sample):
 def prepared(pool, files):
     tree = {path: File(text.encode()) for path, text in (files | {"tests/test_a.py": ""}).items()}
     change = Change("sample/other", "", "2026-02-01T00:00:00Z", tree, tree, ["a.py"], ["tests/test_a.py"])
-    draft = by_name("python").plan(change, RepoSettings(toolchain="3.11"), "near").environment
+    draft = by_name("python").builder.plan(change, RepoSettings(toolchain="3.11"), "near").environment
     return pool.environments.ensure(draft, change.repo, change.date, lambda: tree)
 
 

@@ -4,10 +4,9 @@ import sys
 import pytest
 
 from fixbench.errors import Rejected, SetupError
-from fixbench.languages import by_name
 from fixbench.languages.base import Change
 from fixbench.languages.python import index, interpreters
-from fixbench.languages.roles import role_of
+from fixbench.languages.registry import by_name
 from fixbench.settings import RepoSettings
 from fixbench.tasks.tree import File
 
@@ -16,7 +15,7 @@ PYTHON = by_name("python")
 
 def plan(files, date="2024-03-01", sources=("a.py",), tests=("tests/test_a.py",), scope="near", **settings):
     tree = {path: File(text.encode()) for path, text in (dict.fromkeys([*sources, *tests], "") | files).items()}
-    return PYTHON.plan(
+    return PYTHON.builder.plan(
         Change("a/b", "", f"{date}T00:00:00Z", tree, tree, sources, tests), RepoSettings(**settings), scope
     )
 
@@ -35,7 +34,7 @@ def wishes(files, **options):
     ],
 )
 def test_roles(role, paths):
-    assert {path: role_of(path, PYTHON) for path in paths.split()} == dict.fromkeys(paths.split(), role)
+    assert {path: PYTHON.files.role_of(path) for path in paths.split()} == dict.fromkeys(paths.split(), role)
 
 
 GROUPS = (

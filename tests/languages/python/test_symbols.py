@@ -1,7 +1,7 @@
 import pytest
 
-from fixbench.languages import by_name
 from fixbench.languages.base import Change, Outcome, SuiteRun
+from fixbench.languages.registry import by_name
 from fixbench.tasks.tree import File
 
 PYTHON = by_name("python")
@@ -57,12 +57,12 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_new_symbols_are_those_that_the_tests_need(case):
     source, test, said, expected = CASES[case]
-    found = PYTHON.new_symbols(change(source, test), SuiteRun({"t": Outcome("fail", "tests/test_a.py", said)}))
+    found = PYTHON.analysis.new_symbols(change(source, test), SuiteRun({"t": Outcome("fail", "tests/test_a.py", said)}))
     assert [line.partition("  # ")[0] for line in found] == expected
 
 
 def test_a_symbol_says_where_it_goes():
-    found = PYTHON.new_symbols(
+    found = PYTHON.analysis.new_symbols(
         change("class Bag:\n    size = 1", "from a.bag import Bag\nBag.size", path="a/bag.py"), SuiteRun()
     )
     assert found == ["class Bag  # in a/bag.py", "size = ...  # in class Bag, a/bag.py"]
@@ -73,7 +73,7 @@ def test_changed_tests_are_those_whose_code_or_cases_differ():
     new = old.replace("(1)", "(1, 2)").replace("same(): ...", "same(): ...  # why") + "    def test_new(self): ...\n"
     names = ("test_cases[a::b]", "test_same", "TestA::test_same", "TestA::test_new")
     tests = {f"tests/test_a.py::{name}": Outcome("pass", "tests/test_a.py") for name in names}
-    changed = PYTHON.changed_tests(change(BASE, new, old), tests)
+    changed = PYTHON.runner.changed_tests(change(BASE, new, old), tests)
     assert changed == {"tests/test_a.py::test_cases[a::b]", "tests/test_a.py::TestA::test_new"}
 
 
@@ -82,4 +82,4 @@ def test_changed_tests_are_those_whose_code_or_cases_differ():
     [("<A object at 0x7f0011223344>", True), ("2025-01-01 10:00:00.482913", True), ("0xffffffff", False)],
 )
 def test_names_that_could_differ_another_day(case, unstable):
-    assert PYTHON.has_unstable_name(f"test_a.py::test_it[{case}]") == unstable
+    assert PYTHON.runner.has_unstable_name(f"test_a.py::test_it[{case}]") == unstable

@@ -6,8 +6,7 @@ import subprocess
 import pytest
 
 from fixbench.grading.patching import is_protected
-from fixbench.languages import all_languages
-from fixbench.languages.export import protected_pattern
+from fixbench.languages.registry import LANGUAGES
 from tests.support.sets import make_task
 
 FOLDERS = [
@@ -25,11 +24,11 @@ PATHS = ["".join(parts) for parts in itertools.product(FOLDERS, NAMES)]
 
 
 @pytest.mark.parametrize("test_paths", [[], ["/spec/", "*.check", "a [b]", "p?g/*a*o"]])
-@pytest.mark.parametrize("language", all_languages())
+@pytest.mark.parametrize("language", LANGUAGES)
 def test_the_exported_pattern_protects_what_the_grader_protects(language, test_paths):
     task = make_task(1, language=language, test_paths=test_paths)
     wanted = [path for path in PATHS if is_protected(task, path)]
-    pattern = protected_pattern(language, test_paths)
+    pattern = LANGUAGES[language].files.protected_pattern(test_paths)
     done = subprocess.run(
         ["grep", "-zaP", "--", pattern],
         input="\0".join(PATHS).encode(),
