@@ -59,4 +59,6 @@ class InternalError(FixbenchError):
 
         with tempfile.NamedTemporaryFile("wb", prefix="fixbench-", suffix=".log", delete=False) as log:
             log.write(loggable("".join(traceback.format_exception(error))).encode(errors="replace"))
-        return cls(f"{where}A fault in fixbench itself: {error!r}", f"Please report it, with {log.name}.")
+        fault = cls(f"{where}A fault in fixbench itself: {error!r}", f"Please report it, with {log.name}.")
+        fault.__cause__ = error
+        return fault

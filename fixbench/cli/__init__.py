@@ -7,10 +7,12 @@ import os
 import signal
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
+from fixbench import log
 from fixbench.cli.common import say
 from fixbench.cli.config import load_config
 from fixbench.cli.options import Config
@@ -23,9 +25,16 @@ COMMANDS = (
     "apply", "checkout", "upload", "export", "derive", "gate", "clean",
 )  # fmt: skip
 
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        """`--verbose` is accepted after the command too."""
+        return [*super().get_params(ctx), *(flag for flag in ctx.find_root().command.params if flag.name == "verbose")]
+
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for _name in COMMANDS:
-    app.command(_name)(import_module(f"fixbench.cli.{_name}").command)
+    app.command(_name, cls=_Command)(import_module(f"fixbench.cli.{_name}").command)
 
 
 def _print_version(asked: bool) -> None:
@@ -34,10 +43,24 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _show_log(asked: bool) -> None:
+    if asked:
+        log.show_on_stderr()
+
+
 @app.callback()
 def _root(
     context: typer.Context,
     config: Config = None,
+    verbose: Annotated[
+        bool,
+        typer.Option(
+            "--verbose",
+            callback=_show_log,
+            expose_value=False,
+            help="Log commands, model calls and tracebacks to stderr.",
+        ),
+    ] = False,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Turn a git history into verified bug-fix tasks, and measure a model on them."""
@@ -72,5 +95,6 @@ def _interrupt(number: int, frame: object) -> None:
 
 
 def _fail(message: str, code: int) -> None:
+    log.note("the command failed", sys.exception())
     say(f"error: {scrubbed(message)}")
     sys.exit(code)

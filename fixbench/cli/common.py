@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from fixbench import log
 from fixbench.errors import FixbenchError, InputError
 from fixbench.text import printable
 
@@ -56,6 +57,8 @@ def pool_options(
 
 def exit_on_faults(faults: Sequence[FixbenchError]) -> None:
     """Say each different fault once. Bad input outranks unfinished work, since trying again will not mend it."""
+    for fault in {str(fault): fault for fault in faults}.values():
+        log.note("a fault", fault)
     counts = Counter(str(fault) for fault in faults)
     for text, count in list(counts.items())[:_MOST_FAULTS]:
         say(f"error{f' ({count} times)' if count > 1 else ''}: {text}")

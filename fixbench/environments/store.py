@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
+from fixbench import log
 from fixbench.environments.credentials import BuildCredentials
 from fixbench.environments.integrity import Damaged, fingerprint, is_damaged
 from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, Rejected
@@ -235,6 +236,7 @@ class Environments:
     @contextmanager
     def _preparing(self, parent: Snapshot, credentials: BuildCredentials) -> Iterator[tuple[Sandbox, Snapshot]]:
         with self._backend.prepare(parent) as (sandbox, snapshot):
+            ended = log.started(f"environment {snapshot.id}, on {parent.id}")
             self._sandboxes.add(sandbox)
             try:
                 if self._closed.is_set():
@@ -242,6 +244,7 @@ class Environments:
                 sandbox.timeout = self._settings.prepare.timeout
                 credentials.lend(sandbox)
                 yield sandbox, snapshot
+                ended("built")
             except FixbenchError as error:
                 error.message = credentials.scrub(error.message)
                 error.args = tuple(map(credentials.scrub, error.args))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
+from fixbench import log
 from fixbench.environments.store import Prepared
 from fixbench.errors import InputError
 from fixbench.grading.control import ControlFailed
@@ -74,7 +75,10 @@ def controlled(
         return result
 
     def control(where: Prepared) -> Verdict:
-        return judge(pool, task, patched(pool.mirror(task), task, task.patch)[0], where)
+        ended = log.started(f"control: the real fix of {task.instance_id}")
+        verdict = judge(pool, task, patched(pool.mirror(task), task, task.patch)[0], where)
+        ended("passed" if verdict.resolved else f"failed ({verdict.cause})")
+        return verdict
 
     after = time.monotonic() if met_a_limit(result) else 0
     if pool.controls.passes(task, prepared, lambda: control(prepared).resolved, after=after):

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cache, partial
 from itertools import chain, islice
 
+from fixbench import log
 from fixbench.errors import InputError
 from fixbench.languages.registry import LANGUAGES
 from fixbench.miner.messages import own_message, reads_as_fix
@@ -182,6 +183,7 @@ def _resolve(mirror: Mirror, prefix: str, name: str) -> str:
 
 def _log(mirror: Mirror, *revisions: str) -> Iterator[Commit]:
     """Streamed, since a long history's messages are most of its size."""
+    ended = log.started(f"git log (in {mirror.path})")
     running = start(mirror.path, "--git-dir=.", "log", *_FORMAT, *revisions, "--")
     rest = b""
     while chunk := running.proc.stdout.read(2**20):
@@ -194,6 +196,7 @@ def _log(mirror: Mirror, *revisions: str) -> Iterator[Commit]:
             is_date = re.fullmatch(r"[0-9]{1,10}", time) and 0 < int(time) < _YEAR_2100
             yield Commit(commit, tree, int(time) if is_date else None, tuple(parents.split()), message)
     complaint = running.proc.communicate()[1]
+    ended(f"exit {running.proc.returncode}")
     if running.proc.returncode:
         raise GitError(complaint.decode(errors="replace"))
 

@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 import httpx2
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential_jitter
 
+from fixbench import log
 from fixbench.errors import InfrastructureError, InputError, SetupError
 from fixbench.scrubbing import recordable, scrubbed, scrubber, secrets_in
 from fixbench.tasks.results import Reply
@@ -151,6 +152,7 @@ def _fault(state: RetryCallState) -> Fault:
 
 
 def _enough(state: RetryCallState) -> bool:
+    log.note(f"model request {state.attempt_number} failed, HTTP {_fault(state).status}: {_fault(state).words}")
     return state.attempt_number >= (TRIES_AFTER_SILENCE if _fault(state).silent else TRIES)
 
 

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal, NamedTuple
 
+from fixbench import log
 from fixbench.errors import FetchError, InfrastructureError
 from fixbench.tasks.tree import Tree, archive
 from fixbench.text import last_words
@@ -129,6 +130,7 @@ class Sandbox:
         command = f"cd {_quote(cwd or self.cwd)} && export {' '.join(map(_quote, assignments))}"
         command += f' && PATH={_quote("".join(f"{folder}:" for folder in self.path))}"$PATH"'
         command += f" && exec -- {' '.join(map(_quote, argv))}{'' if stderr else ' 2>/dev/null'}"
+        ended = log.started(f"sandbox: {' '.join(argv)}")
         mark, kills = secrets.token_hex(12).encode(), self._channel.oom_kills()
         self._send(b"%s %d %s\n" % (mark, len(stdin), command.encode(errors="surrogateescape")) + stdin)
         output, stopped_by = self._until_exit(mark, timeout or self.timeout)
@@ -145,7 +147,9 @@ class Sandbox:
         if not self._bounded and (lacking := exhausted or stopped_by) in ("disk", *_COUNTED):
             raise _out_of(lacking)
         limit = exhausted or stopped_by or ("output" if length > self._max_output else None)
-        return Completed(int(exit_line[1]) if exit_line and not stopped_by else 137, body, limit)
+        done = Completed(int(exit_line[1]) if exit_line and not stopped_by else 137, body, limit)
+        ended(f"exit {done.code}{f' ({limit} limit)' if limit else ''}")
+        return done
 
     def must(self, argv: Sequence[str], *, cwd: str | None = None, stdin: bytes = b"") -> bytes:
         """Run a command of our own, whose failure can only be the sandbox's."""

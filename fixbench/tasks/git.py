@@ -1,11 +1,13 @@
 """The one way to call git: bytes in and out, and deaf to the user's configuration and `GIT_*` variables."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from fixbench import log
 from fixbench.errors import InfrastructureError, SetupError
 
 NEUTRAL = {
@@ -46,8 +48,10 @@ def git(
     folder: Path, *args: str, data: bytes = b"", env: Mapping[str, str] | None = None, as_user: bool = False
 ) -> bytes:
     """Run git to its end, and return what it printed."""
+    ended = log.started(f"git {shlex.join(args)} (in {folder})")
     running = start(folder, *args, env=env, as_user=as_user)
     output, complaint = running.proc.communicate(data)
+    ended(f"exit {running.proc.returncode}")
     if running.proc.returncode < 0:
         raise InfrastructureError("git was killed.", "Run the same command again.")
     if running.proc.returncode:
