@@ -2,13 +2,12 @@ import inspect
 import re
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import pytest
-import typer
 
 import fixbench
-from fixbench.cli import app
 
 DOC = (Path(__file__).parents[2] / "docs/api.md").read_text()
 EXAMPLES = re.findall(r"```python\n(.*?)```", DOC, re.DOTALL)
@@ -18,6 +17,10 @@ PROMISED = {
     "Reply", "Result", "Round", "Run", "RunInfo", "SetupError", "Task", "TaskSummary", "Tokens", "Verdict",
     "WrittenTest", "__version__", "evaluate", "load_run", "load_tasks", "mine", "prompt", "to_patch",
 }  # fmt: skip
+# The flag's default, then the keyword's. A program must say where to write, and None leaves the sandbox to the settings.
+REQUIRED = inspect.Parameter.empty
+BOTH = {"output": (None, REQUIRED), "sandbox": ("auto", None)}
+MEANT_TO_DIFFER = {"mine": BOTH | {"repos": (None, REQUIRED), "commit": (None, ())}, "evaluate": BOTH}
 
 
 def test_no_promised_name_is_withdrawn():
@@ -35,10 +38,10 @@ def test_importing_the_package_loads_no_library():
 @pytest.mark.parametrize("name", ["mine", "evaluate"])
 def test_every_flag_is_a_keyword_with_the_same_default(name):
     keywords = inspect.signature(getattr(fixbench, name)).parameters
-    flags = {flag.name: flag.default for flag in typer.main.get_command(app).commands[name].params}
-    assert flags.keys() - keywords.keys() <= {"dry_run", "repos_file"}
-    shared = (flags.keys() & keywords.keys()) - {"sandbox"}
-    assert all(flags[key] in (None, keywords[key].default) for key in shared)
+    flags = inspect.signature(import_module(f"fixbench.cli.{name}").command).parameters
+    assert flags.keys() - keywords.keys() <= {"context", "dry_run", "repos_file"}
+    defaults = {key: (flags[key].default, keywords[key].default) for key in flags.keys() & keywords.keys()}
+    assert {key: pair for key, pair in defaults.items() if pair[0] != pair[1]} == MEANT_TO_DIFFER[name]
 
 
 @pytest.mark.parametrize(
