@@ -1,10 +1,10 @@
 """What each harness wants beside a task's image and its grading files."""
 
 import base64
-import json
 from dataclasses import dataclass
 from typing import Any
 
+import tomli_w
 from jinja2 import Template
 
 from fixbench.publish.export.grading import alias
@@ -75,18 +75,6 @@ def harbor_files(exported: Exported, timeout: int, prebuilt: bool) -> dict[str, 
     }
     return below("solution", solution) | {
         "instruction.md": File(instruction.encode(errors="replace")),
-        "task.toml": File(_toml(tables).encode(errors="replace")),
+        "task.toml": File(tomli_w.dumps({"schema_version": "1.4"} | tables).encode(errors="replace")),
         "tests/test.sh": File(script("test.sh"), EXECUTABLE),
     }
-
-
-def _toml(tables: dict[str, dict[str, Any]]) -> str:
-    """JSON's strings and numbers are TOML's too, but for the DEL character."""
-    lines = ['schema_version = "1.4"']
-    for name, table in tables.items():
-        lines += [
-            "",
-            f"[{name}]",
-            *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in table.items()),
-        ]
-    return "\n".join([*lines, ""]).replace("\x7f", r"\u007f")
