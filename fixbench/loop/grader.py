@@ -1,10 +1,11 @@
 """A run's means to try and grade patches. Identical patches are tried once."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from cachetools import LRUCache
 
 from fixbench.grading.pool import SandboxPool
 from fixbench.grading.verdict import grade
@@ -24,7 +25,7 @@ _REMEMBERED = 512
 class CachingGrader:
     def __init__(self, workers: Workers, sources: Sources) -> None:
         self.workers, self.sources = workers, sources
-        self._answers: OrderedDict[str, Future[Any]] = OrderedDict()
+        self._answers: LRUCache[str, Future[Any]] = LRUCache(_REMEMBERED)
         self._lock = threading.Lock()
 
     def tree(self, task: Task, *patches: str) -> Tree:
@@ -50,8 +51,6 @@ class CachingGrader:
         mine: Future[R] = Future()
         with self._lock:
             answer: Future[R] = self._answers.setdefault(key, mine)
-            if len(self._answers) > _REMEMBERED:
-                self._answers.popitem(last=False)
         if answer is mine:
             try:
                 mine.set_result(work())

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from cachetools import LRUCache
 from filelock import FileLock
 
 from fixbench.errors import FetchError, InputError
@@ -21,6 +22,7 @@ from fixbench.tasks.tree import SUBMODULE, File, Tree
 MAX_TREE_BYTES = 2**30
 MAX_TREE_FILES = 300_000
 _KEPT_BYTES = 128 * 2**20
+_ENTRY_BYTES = 200  # About what Python needs for a path and its `File`.
 # What a clone with a limit on file size most often lacks, and what no test reads.
 _ILLUSTRATION = re.compile(rb"docs?/.*\.(png|jpe?g|gif|mp4|webm|pdf)")
 # A partial clone would download what it lacks into itself, and the user's repository is only read.
@@ -44,9 +46,9 @@ class Mirror:
         self.path = cache / "mirrors" / f"{name.replace('/', '__')}.git"
         self.path.parent.mkdir(parents=True, exist_ok=True)
         self.lock = FileLock(f"{self.path}.lock")
-        self._blobs: dict[bytes, bytes] = {}
-        self._blob_bytes = 0
-        self._blobs_lock = threading.Lock()
+        self._blobs: LRUCache[bytes, bytes] = LRUCache(_KEPT_BYTES, getsizeof=len)
+        self._starts: LRUCache[str, Tree] = LRUCache(_KEPT_BYTES, getsizeof=_bytes_held)
+        self._recent_lock = threading.Lock()
         with self.lock:
             if not (self.path / "HEAD").exists() or not (self.path / "HEAD").stat().st_size:
                 make_bare(self.path)
@@ -154,13 +156,20 @@ class Mirror:
                     f"The cache's copy of {self.name} is damaged.", "Run the same command again."
                 ) from None
             raise
-        for patch in filter(None, patches):
-            files = apply_patch(files, patch)[0]
-        return files
+        return _after(files, patches)
 
     def starting_tree(self, task: Task, *patches: str) -> Tree:
-        """The task's base and `setup_patch`, then `patches`."""
-        return self.tree(task.base_tree, task.setup_patch, *patches)
+        """The task's base and `setup_patch`, then `patches`. A large `setup_patch` is slow, so recent results are kept."""
+        if not task.setup_patch:
+            return self.tree(task.base_tree, *patches)
+        key = digest([task.base_tree, task.setup_patch])
+        with self._recent_lock:
+            files = self._starts.get(key)
+        if files is None:
+            files = self.tree(task.base_tree, task.setup_patch)
+            with self._recent_lock, suppress(ValueError):  # It is larger than the whole cache.
+                self._starts[key] = files
+        return _after(dict(files), patches)
 
     def _read(self, tree: str) -> Tree:
         entries = []
@@ -181,7 +190,7 @@ class Mirror:
 
     def _load(self, oids: set[bytes]) -> dict[bytes, bytes]:
         """Neighbouring trees share nearly all their blobs, so recent ones are kept."""
-        with self._blobs_lock:
+        with self._recent_lock:
             found = {oid: self._blobs[oid] for oid in oids if oid in self._blobs}
         wanted = list(oids - found.keys())
         stream = self.git("cat-file", "--batch", data=b"\n".join(wanted) + b"\n") if wanted else b""
@@ -195,12 +204,19 @@ class Mirror:
                 )
             found[oid] = stream[start : start + int(length)]
             position = start + int(length) + 1
-        with self._blobs_lock:
-            self._blob_bytes += len(stream)
-            if self._blob_bytes > _KEPT_BYTES:
-                self._blobs, self._blob_bytes = {}, 0
-            self._blobs.update(found)
+        with self._recent_lock:
+            self._blobs.update({oid: found[oid] for oid in wanted if len(found[oid]) <= _KEPT_BYTES})
         return found
+
+
+def _after(files: Tree, patches: Iterable[str]) -> Tree:
+    for patch in filter(None, patches):
+        files = apply_patch(files, patch)[0]
+    return files
+
+
+def _bytes_held(tree: Tree) -> int:
+    return sum(len(file.data) + _ENTRY_BYTES for file in tree.values())
 
 
 def _whole_objects(source: Path) -> Path | None:

@@ -4,6 +4,8 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from cachetools import LRUCache
+
 from fixbench.errors import InputError
 from fixbench.tasks.git import GitError
 from fixbench.tasks.mirror import Mirror
@@ -21,14 +23,13 @@ class Sources:
     def __init__(self, cache: Path, repo_paths: Mapping[str, str] | None = None) -> None:
         self._cache = cache
         self._repo_paths = dict(repo_paths or {})
-        self._mirrors: dict[str, Mirror] = {}
+        self._mirrors: LRUCache[str, Mirror] = LRUCache(_KEPT_MIRRORS)
         self._lock = threading.Lock()
 
     def mirror(self, repo: str) -> Mirror:
         with self._lock:
-            self._mirrors[repo] = self._mirrors.pop(repo) if repo in self._mirrors else Mirror(self._cache, repo)
-            if len(self._mirrors) > _KEPT_MIRRORS:
-                del self._mirrors[next(iter(self._mirrors))]
+            if repo not in self._mirrors:
+                self._mirrors[repo] = Mirror(self._cache, repo)
             return self._mirrors[repo]
 
     def mirror_for(self, task_set: TaskSet, tasks: Iterable[Task]) -> dict[str, Mirror]:
