@@ -36,9 +36,14 @@ def without_assigned_secrets(text: str) -> str:
     return ASSIGNMENT.sub(lambda m: f"{m[1]}={HIDDEN}" if _SECRET_NAME.search(m[1]) else m[0], scrubbed(text))
 
 
+def without_tokens(text: str) -> str:
+    """For the words of an HTTP client: less the Hub's tokens, bearer tokens, and queries, which may be signed."""
+    return re.sub(r"hf_\w{8,}|(?<=Bearer )\S+|(?<=\w\?)\S+", HIDDEN, text)
+
+
 def loggable(text: str) -> str:
     """`text`, less every secret that this process knows of."""
-    return without_assigned_secrets(scrubbed(text, [*_in_use, *secrets_in(os.environ)]))
+    return without_tokens(without_assigned_secrets(scrubbed(text, [*_in_use, *secrets_in(os.environ)])))
 
 
 def recordable(fields: Mapping[str, Any]) -> dict[str, Any]:

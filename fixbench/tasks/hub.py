@@ -1,6 +1,5 @@
 """Reading a dataset's files from the Hugging Face Hub, and saying what the Hub's refusals mean."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from huggingface_hub import HfApi, errors, hf_hub_download
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from fixbench.errors import FixbenchError, InfrastructureError, InputError, SetupError
+from fixbench.scrubbing import without_tokens
 from fixbench.tasks.records import is_inside
 
 MAX_DOWNLOAD_BYTES = 4 * 2**30
@@ -73,7 +73,7 @@ def _explained(error: BaseException, hub_id: str) -> FixbenchError:
         error = error.__cause__
     status = error.response.status_code if isinstance(error, errors.HfHubHTTPError) else 0
     words = " ".join(str(getattr(error, "server_message", None) or error).split())
-    words = re.sub(r"hf_\w{8,}|(?<=Bearer )\S+|(?<=\w\?)\S+", "[hidden]", words)[:400]
+    words = without_tokens(words)[:400]
     if isinstance(error, errors.RevisionNotFoundError):
         return InputError(f"{hub_id} has no such revision.", "After @, name a branch, a tag or a commit.")
     if isinstance(error, errors.RepositoryNotFoundError):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, TypeVar
 
+from fixbench import log
 from fixbench.errors import InfrastructureError
 from fixbench.loop.prompts import transcript
 from fixbench.loop.run.budget import Budget
@@ -40,7 +41,7 @@ class Journal:
         call = Call(self._instance_id, self._attempt, self._calls[id(model)], purpose)
         self._calls[id(model)] += 1
         self.write(f"{step}.prompt.txt", transcript(messages))
-        reply = self.keep(f"{step}.reply", Reply, lambda: self._obtain(step, lambda: model.reply(messages, call)))
+        reply = self.keep(f"{step}.reply", Reply, lambda: self._obtain(step, lambda: _reply(model, messages, call)))
         self.write(f"{step}.reply.txt", reply.text)
         self._used.append(reply.tokens)
         return reply
@@ -80,6 +81,13 @@ class Rescoring(Journal):
         if saved := read_saved(self._earlier, f"{step}.reply", Reply):
             return saved
         raise InfrastructureError(f"The earlier run has no reply for {step}.", _FINISH)
+
+
+def _reply(model: Model, messages: list[Message], call: Call) -> Reply:
+    ended = log.started(f"model {model.name}: {call.instance_id}, attempt {call.attempt}, call {call.number}")
+    reply = model.reply(messages, call)
+    ended(f"{reply.finish_reason}, {reply.tokens.input} tokens in and {reply.tokens.output} out")
+    return reply
 
 
 def read_saved(folder: Path | None, name: str, kind: type[R]) -> R | None:
