@@ -1,6 +1,7 @@
 """A set -> the same tasks, revised one by one. The output may be the set itself, and a killed command resumes."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,25 +41,27 @@ def revise_set(
 
     def one(task: Task) -> tuple[Task, str, FixbenchError | None]:
         try:
-            return *revise(task, held[task.instance_id]), None
+            result, remark = revise(task, held[task.instance_id])
         except PatchError as error:
             damaged = InputError(f"The task {task.instance_id} is damaged. {error.message}", "Restore the set.")
             return task, "error", damaged
         except InfrastructureError as error:
             return task, "error", error
+        # Saved here, so that work which ends while the command is stopping is kept too.
+        if result != held[task.instance_id]:
+            append_record(journal, result)
+            held[task.instance_id] = result
+        return result, remark, None
 
     with claim(output):
         held = {task.instance_id: task for task in open_set(output).tasks}
         held |= {row.instance_id: row for row in read_records(Task, journal, torn_end=True)} if journal.exists() else {}
         mined = [task for task in task_set.tasks if task.expected == "patch"]
         try:
-            with progress.counting(output.name, len(mined)) as step:
-                for task, remark, fault in concurrently(one, mined, width, stop):
-                    if fault:
-                        revised.faults.append(fault)
-                    elif task != held[task.instance_id]:
-                        append_record(journal, task)
-                        held[task.instance_id] = task
+            results = concurrently(one, mined, width, stop)
+            with progress.counting(output.name, len(mined)) as step, closing(results):
+                for task, remark, fault in results:
+                    revised.faults += [fault] if fault else []
                     step(f"{task.instance_id} {remark}")
         finally:
             write_records(output / TASKS, held.values())

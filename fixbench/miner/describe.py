@@ -2,11 +2,11 @@
 
 import threading
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from fixbench.miner.history import Commit
-from fixbench.miner.messages import statement, without_trailers
+from fixbench.miner.messages import commits_in, statement, without_trailers
 from fixbench.miner.signals import flagged
 from fixbench.miner.signals.subject import Subject
 from fixbench.tasks.git import NEUTRAL
@@ -35,7 +35,7 @@ class Describer:
         return driller
 
     def describe(self, task: Task, commit: Commit) -> Task:
-        text = statement(commit.message, task.repo_url, self._commits_among)
+        text = statement(commit.message, task.repo_url, partial(commits_in, self._mirror))
         update = {"problem_statement": text, "commit_message": without_trailers(commit.message)}
         task = task.model_copy(update=update | {"changed_methods": self._changed_methods(task)})
         return flagged(Subject.of(self._mirror, task))
@@ -49,10 +49,3 @@ class Describer:
                 sources = [file for file in files if (file.new_path or file.old_path) in task.source_files]
                 return sorted({method.name for file in sources for method in file.changed_methods if method.name})
         return []
-
-    def _commits_among(self, words: set[str]) -> set[str]:
-        if not words:
-            return set()
-        asked = sorted(words)
-        kinds = self._mirror.git("cat-file", "--batch-check=%(objecttype)", data="\n".join(asked).encode() + b"\n")
-        return {word for word, kind in zip(asked, kinds.splitlines(), strict=True) if kind == b"commit"}

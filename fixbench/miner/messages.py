@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Collection
 
+from fixbench.tasks.mirror import Mirror
+
 # Patterns for lower-case text, each under a stem that it contains. Looking for the stem first is twenty times quicker.
 _FAULTS = {
     "fix": r"(hot|bug)?fix(e[sd]|ing)?",
@@ -105,6 +107,14 @@ def statement(message: str, url: str, commits_among: Callable[[set[str]], Collec
     text = _HASH.sub(lambda word: "" if word[0] in hashes or len(word[0]) == 40 else word[0], text)
     text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f]|(?<= )\( *\)", "", _ADDRESS.sub("", text))
     return re.sub(r"\n{3,}", "\n\n", re.sub(r"[ \t]+$", "", text, flags=re.MULTILINE)).strip()
+
+
+def commits_in(mirror: Mirror, words: set[str]) -> set[str]:
+    if not words:
+        return set()
+    asked = sorted(words)
+    kinds = mirror.git("cat-file", "--batch-check=%(objecttype)", data="\n".join(asked).encode() + b"\n")
+    return {word for word, kind in zip(asked, kinds.splitlines(), strict=True) if kind == b"commit"}
 
 
 def _is_prose(trailer: re.Match[str]) -> bool:

@@ -1,7 +1,7 @@
 """Where job functions run. A job takes a `SandboxPool` and plain values, so it can run here or on another machine."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -130,7 +130,7 @@ class NoWorkers:
 
 def concurrently(
     work: Callable[[T], R], items: Iterable[T], width: int, stop: Callable[[], None], *, in_order: bool = False
-) -> Iterator[R]:
+) -> Generator[R, None, None]:
     """Results as they come, or `in_order`, with at most `width` items under way. `items` is read only as needed.
 
     If one raises or the caller leaves, `stop` is called and the threads are awaited: a reply that is on its
