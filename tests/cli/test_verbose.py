@@ -16,10 +16,10 @@ def test_the_traceback_is_shown_only_when_asked_for(words, tmp_path):
 
 
 def test_the_log_tells_each_kind_of_step(python_set, tmp_path):
-    flags = ["--model", "noop", "--arm", "edit", "--limit", 1, "-o", tmp_path / "run", "--verbose"]
+    flags = ["--model", "gold", "--arm", "edit", "--limit", 1, "-o", tmp_path / "run", "--verbose"]
     done = fixbench("evaluate", python_set, *flags)
     assert done.returncode == 0, done.stderr
-    for ending, step in [("exit 0", "git .*ls-tree"), ("exit 0", "sandbox: "), ("stop, .*", "model noop")]:
+    for ending, step in [("exit 0", "git .*ls-tree"), ("exit 0", "sandbox: "), ("stop, .*", "model gold")]:
         assert re.search(rf"\] {ending} after \d+\.\d\d s: {step}", done.stderr)
     assert "start: " not in done.stdout
 
