@@ -1,5 +1,3 @@
-"""`fixbench gate`."""
-
 from pathlib import Path
 from typing import Annotated
 

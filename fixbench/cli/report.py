@@ -1,5 +1,3 @@
-"""`fixbench report`."""
-
 import sys
 from pathlib import Path
 from typing import Annotated

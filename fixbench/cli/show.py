@@ -1,5 +1,3 @@
-"""`fixbench show`."""
-
 from typing import Annotated
 
 import typer

@@ -1,5 +1,3 @@
-"""`fixbench upload`."""
-
 from typing import Annotated
 
 import typer

@@ -41,17 +41,14 @@ def _block(block: Block) -> str:
     if isinstance(block, Sentence):
         text = escaped(block.text)
         return {"answer": f"**{text}**", "warning": f"> **Warning:** {text}"}.get(block.tone, text)
-    table = _as_table(block) if isinstance(block, Chart) else block
-    rule = ["---" if index < table.text_columns else "--:" for index in range(len(table.header))]
-    return "\n".join([_row(table.header), f"| {' | '.join(rule)} |", *map(_row, table.rows)])
+    if isinstance(block, Chart):
+        block = Table([block.title, *block.series], [[label, *map(_cell, bars)] for label, bars in block.rows])
+    rule = ["---" if index < block.text_columns else "--:" for index in range(len(block.header))]
+    return "\n".join([_row(block.header), f"| {' | '.join(rule)} |", *map(_row, block.rows)])
 
 
 def _row(cells: Sequence[str]) -> str:
     return f"| {' | '.join(map(escaped, cells))} |"
-
-
-def _as_table(chart: Chart) -> Table:
-    return Table([chart.title, *chart.series], [[label, *map(_cell, bars)] for label, bars in chart.rows])
 
 
 def _cell(bar: Bar | None) -> str:

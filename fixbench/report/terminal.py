@@ -44,13 +44,10 @@ def print_document(document: Document, *, full: bool = False) -> None:
         _print_trimmed(out, body)
         out.print()
     if not full:
-        hidden = sum(isinstance(b, Sentence) and b.tone == "warning" and b.detail for b in _blocks(document))
+        blocks = (block for section in document.sections for block in section.blocks)
+        hidden = sum(isinstance(b, Sentence) and b.tone == "warning" and b.detail for b in blocks)
         more = f" and {hidden} more of the warnings" if hidden else ""
         out.print(line(f"`fixbench report` has --full for every table{more}, and --html FILE for each attempt.", "dim"))
-
-
-def _blocks(document: Document) -> Iterator[Block]:
-    return (block for section in document.sections for block in section.blocks)
 
 
 def _print_trimmed(out: Console, body: RenderableType) -> None:

@@ -12,8 +12,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
-from tenacity import retry_if_exception
-
 from fixbench.environments.cache import hold
 from fixbench.errors import FetchError, FixbenchError, InfrastructureError, SetupError
 from fixbench.grading.pool import PoolOptions, SandboxPool
@@ -100,7 +98,7 @@ class ClusterWorkers:
             passing = isinstance(error, InfrastructureError) and (elsewhere or not isinstance(error, FetchError))
             return passing and not self._roster.ended
 
-        return cast(R, retrying(retry_if_exception(is_worth_another), self._closed.wait)(once))
+        return cast(R, retrying(is_worth_another, self._closed.wait)(once))
 
     def close(self) -> None:
         """Each keeper tells its worker to end our sandboxes. One that cannot is covered by the lease."""

@@ -1,20 +1,13 @@
 """Where job functions run. A job takes a `SandboxPool` and plain values, so it can run here or on another machine."""
 
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from tenacity import (
-    Retrying,
-    retry_base,
-    retry_if_exception_type,
-    retry_if_not_exception_type,
-    stop_after_attempt,
-    wait_exponential,
-)
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from fixbench.errors import FetchError, InfrastructureError
 from fixbench.grading.jobs import cores, default_jobs
@@ -71,11 +64,14 @@ class Workers(Protocol):
     def close(self) -> None: ...
 
 
-def retrying(when: retry_base, pause: Callable[[float], Any]) -> Retrying:
+def _is_retryable(error: BaseException) -> bool:
+    return isinstance(error, InfrastructureError) and not isinstance(error, FetchError)
+
+
+def retrying(when: Callable[[BaseException], bool], pause: Callable[[float], Any]) -> Retrying:
     """A sandbox that died, or an engine that restarts, is worth two more tries before it counts as an error."""
-    return Retrying(
-        retry=when, stop=stop_after_attempt(3), wait=wait_exponential(exp_base=15), sleep=pause, reraise=True
-    )
+    stop, waits = stop_after_attempt(3), wait_exponential(exp_base=15)
+    return Retrying(retry=retry_if_exception(when), stop=stop, wait=waits, sleep=pause, reraise=True)
 
 
 class LocalWorkers:
@@ -94,12 +90,11 @@ class LocalWorkers:
             self.pool.require_open()
             return job(self.pool, *args, **kwargs)
 
-        passing = retry_if_exception_type(InfrastructureError) & retry_if_not_exception_type(FetchError)
         with self._free:
             try:
-                result = retrying(passing, self._pause)(once)
+                result = retrying(_is_retryable, self._pause)(once)
             except InfrastructureError as error:
-                self._down |= not isinstance(error, FetchError)
+                self._down |= _is_retryable(error)
                 raise
         self._down = False
         return result

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -50,28 +51,21 @@ def derive(
     mirrors = sources.mirror_for(task_set, parents)
     try:
         if kind == "review":
-            pairs = (_tried(parent, lambda task: review_pair(mirrors[task.repo], task)) for parent in parents)
+            pairs = (_tried(lambda task: review_pair(mirrors[task.repo], task), parent) for parent in parents)
             _collect(derived, pairs, len(parents), progress)
         elif parents:
-            _verify(derived, parents, kind, pool, progress)
+            job = already_fixed if kind == "already-fixed" else as_intended
+            with open_workers(pool, progress) as workers:
+                one = partial(_tried, lambda task: [workers.call(Needs.of(task), job, task)])
+                outcomes = concurrently(one, parents, workers.slots, workers.close, in_order=True)
+                _collect(derived, outcomes, len(parents), progress)
     finally:
         if derived.tasks:
             save_tasks(output, derived.tasks, [task_set])
     return derived
 
 
-def _verify(derived: Derived, parents: list[Task], kind: Kind, pool: PoolOptions, progress: Progress) -> None:
-    job = already_fixed if kind == "already-fixed" else as_intended
-    with open_workers(pool, progress) as workers:
-
-        def one(parent: Task) -> _Outcome:
-            return _tried(parent, lambda task: [workers.call(Needs.of(task), job, task)])
-
-        outcomes = concurrently(one, parents, workers.slots, workers.close, in_order=True)
-        _collect(derived, outcomes, len(parents), progress)
-
-
-def _tried(parent: Task, make: Callable[[Task], list[Task]]) -> _Outcome:
+def _tried(make: Callable[[Task], list[Task]], parent: Task) -> _Outcome:
     try:
         return parent, make(parent)
     except PatchError as error:
