@@ -14,10 +14,10 @@ from fixbench.edits import Form
 from fixbench.errors import InputError
 from fixbench.languages.base import Scope
 from fixbench.loop import evaluation
-from fixbench.loop.arms import Hints, make_arm
-from fixbench.loop.run.budget import Price
+from fixbench.loop.arm_settings import Hints
+from fixbench.loop.arms import make_arm
 from fixbench.loop.run.filling import RunContext, choose
-from fixbench.models import Call, Message, Model, ModelOptions
+from fixbench.models import Call, Message, Model, ModelOptions, ModelSpec, Price
 from fixbench.progress import Progress, on_stderr
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Reply
@@ -108,14 +108,14 @@ def evaluate(
     ids = [] if task is None else listed(task)
     if task is not None and not ids:
         raise InputError("`task` is empty.", "Name a task, or leave it out to run them all.")
+    options = ModelOptions(base_url, temperature, max_tokens, seed, dict(param or {}), model_timeout)
+    fixer = ModelSpec(_model(model), options, None if price is None else _price(price))
     asked = evaluation.Evaluation(
         arm=make_arm(arm, form, repairs, hints),
-        model=_model(model),
-        writer=None if writer_model is None else _model(writer_model),
-        options=ModelOptions(base_url, temperature, max_tokens, seed, dict(param or {}), model_timeout),
+        fixer=fixer,
+        writer=None if writer_model is None else fixer.for_another(_model(writer_model)),
         attempts=attempts,
         model_jobs=model_jobs,
-        price=None if price is None else _price(price),
         max_cost=max_cost,
         round_zero_from=Path(from_run) if from_run else None,
         prereg=read_predictions(Path(prereg)) if prereg else None,

@@ -11,8 +11,8 @@ from fixbench.api.loading import TaskLike, with_code
 from fixbench.api.machine import TIMEOUT, pool_options
 from fixbench.edits import Form
 from fixbench.errors import InputError
-from fixbench.loop import prompts
-from fixbench.loop.arms import Hints, make_arm
+from fixbench.loop.arm_settings import Hints
+from fixbench.loop.arms import make_arm
 from fixbench.loop.editing import apply
 from fixbench.loop.grader import CachingGrader
 from fixbench.loop.predictions import Prediction
@@ -59,8 +59,8 @@ class Grader:
         grader, task = self._open_grader(), _to_fix(task)
         if not isinstance(reply, Reply):
             reply = validate(Reply, {"text": reply}, "The reply")
-        applied = apply(grader, task, "", reply, make_arm("edit", form).form)
-        return grader.check_patch(task, applied.patch, applied.paths, "", False)[0] if applied.paths else applied.patch
+        applied = apply(grader, task, "", reply, make_arm("edit", form).settings.form)
+        return grader.mend_imports(task, applied.patch, applied.paths)
 
     def close(self) -> None:
         """End the sandboxes. Calls that are under way raise `InfrastructureError`."""
@@ -86,7 +86,7 @@ class Grader:
 def prompt(task: TaskLike, *, form: Form = "declaration", hints: Hints = "signatures") -> list[Message]:
     """The conversation with which `evaluate` opens. It needs the repository, and no sandbox."""
     arm, task = make_arm("edit", form, hints=hints), _to_fix(task)
-    return prompts.opening("fix.md", task, Sources(cache_folder()).mirror(task.repo).starting_tree(task), arm)
+    return arm.first_prompt(Sources(cache_folder()), task, arm.settings)
 
 
 def to_patch(task: TaskLike, reply: str | Reply, *, form: Form = "declaration") -> str:

@@ -24,6 +24,7 @@ def command(
     from fixbench.loop.evaluation import Evaluation, evaluate
     from fixbench.loop.run.filling import RunContext
     from fixbench.miner.mining import MineOptions, mine
+    from fixbench.models import ModelSpec
     from fixbench.progress import on_stderr
     from fixbench.tasks.files import write_file
     from fixbench.tasks.sets import open_set
@@ -51,5 +52,5 @@ def command(
     say(
         "The replies are scripted: for each sample one is right, one is repaired by the loop, and one is wrong unheard."
     )
-    asked = Evaluation(make_arm("edit-loop"), f"replay/{output / 'scripted.jsonl'}")
+    asked = Evaluation(make_arm("edit-loop"), ModelSpec(f"replay/{output / 'scripted.jsonl'}"))
     end_run(output / "run", evaluate(task_set, task_set.tasks, asked, output / "run", run_context))

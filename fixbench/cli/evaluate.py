@@ -7,11 +7,16 @@ import typer
 from fixbench.cli import options
 from fixbench.cli.common import default_output, end_run, parse_pairs, run_context_of, say
 from fixbench.errors import InputError
+from fixbench.loop.arms import ARMS, make_arm
 from fixbench.text import counted, printable
 
 if TYPE_CHECKING:
-    from fixbench.loop.evaluation import Estimate
-    from fixbench.loop.run.budget import Price
+    from fixbench.loop.estimate import Estimate
+    from fixbench.models import Price
+
+    ArmName = str
+else:
+    ArmName = Literal[*ARMS]
 
 
 def command(
@@ -25,9 +30,7 @@ def command(
             help="openai/NAME, anthropic/NAME, ollama/NAME, 'command/PROGRAM ARGS', replay/FILE, gold or noop.",
         ),
     ],
-    arm: Annotated[
-        Literal["whole-file", "edit", "edit-loop", "test-loop", "review"], typer.Option(help="How the model works.")
-    ] = "edit-loop",
+    arm: Annotated[ArmName, typer.Option(help="How the model works.")] = "edit-loop",
     output: options.Output = None,
     form: Annotated[
         Literal["declaration", "whole-file", "search-replace", "diff"] | None,
@@ -62,33 +65,27 @@ def command(
     cluster: options.Cluster = None,
 ) -> None:
     """Let a model try the tasks, and grade it on the hidden tests."""
-    from fixbench.loop.arms import make_arm
-    from fixbench.loop.evaluation import Evaluation, estimate, evaluate
+    from fixbench.loop.estimate import estimate
+    from fixbench.loop.evaluation import Evaluation, evaluate
     from fixbench.loop.run.filling import choose
-    from fixbench.models import ModelOptions
+    from fixbench.models import ModelOptions, ModelSpec
     from fixbench.report.prereg import read_predictions
     from fixbench.tasks.selection import find_task
     from fixbench.tasks.sets import open_set
 
     params = {name: _value(text) for name, text in parse_pairs(param, "--param", "K=V").items()}
-    asked = Evaluation(
-        make_arm(arm, form, repairs, hints),
-        model,
-        writer_model,
-        ModelOptions(base_url, temperature, max_tokens, seed, params, model_timeout),
-        attempts,
-        model_jobs,
-        _price(price) if price else None,
-        max_cost,
-        from_run,
-        read_predictions(prereg) if prereg else None,
-    )
+    model_options = ModelOptions(base_url, temperature, max_tokens, seed, params, model_timeout)
+    fixer = ModelSpec(model, model_options, _price(price) if price else None)
+    writer = None if writer_model is None else fixer.for_another(writer_model)
+    predicted = read_predictions(prereg) if prereg else None
+    chosen = make_arm(arm, form, repairs, hints)
+    asked = Evaluation(chosen, fixer, writer, attempts, model_jobs, max_cost, from_run, predicted)
     opened = open_set(task_set)
     ids = {each.instance_id for each in opened.tasks}
     tasks = choose(opened, [find_task(name, ids, opened.location) for name in task or ()], limit)
     run_context = run_context_of(context, sandbox, jobs, timeout, repo_path, cluster)
     if dry_run:
-        return _print_estimate(estimate(opened, tasks, asked, run_context), asked.price)
+        return _print_estimate(estimate(opened, tasks, asked, run_context), fixer.price)
     output = output or default_output("runs", task_set, arm, *([form] if form else []), model.replace("/", "-"))
     end_run(output, evaluate(opened, tasks, asked, output, run_context))
 
@@ -101,7 +98,7 @@ def _value(text: str) -> Any:
 
 
 def _price(text: str) -> "Price":
-    from fixbench.loop.run.budget import Price
+    from fixbench.models import Price
 
     try:
         sent, received = (float(part.strip().removeprefix("$")) for part in text.split(","))

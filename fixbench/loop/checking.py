@@ -7,13 +7,15 @@ from fixbench.edits import FORMS, whole_files
 from fixbench.errors import InfrastructureError, InputError
 from fixbench.grading.control import ControlFailed
 from fixbench.loop import review
-from fixbench.loop.arms import make_arm
-from fixbench.loop.attempt import Player, attempt
+from fixbench.loop.arm_settings import ArmSettings
+from fixbench.loop.arms import edit_loop
 from fixbench.loop.gold import Gold, gold_reply
 from fixbench.loop.grader import CachingGrader
+from fixbench.loop.run.attempt import AttemptContext
 from fixbench.loop.run.budget import Budget
 from fixbench.loop.run.filling import RunContext, get_ready
-from fixbench.loop.run.journal import Journal
+from fixbench.loop.run.grading import grade_submission
+from fixbench.loop.run.journal import Journal, PricedModel
 from fixbench.miner import recheck
 from fixbench.miner.derived import no_change, reversals
 from fixbench.tasks.mirror import PatchError
@@ -84,9 +86,11 @@ def _problems(grader: CachingGrader, task: Task) -> Iterator[str]:
         return
     yield from grader.call(task, recheck.problems)
     for form in FORMS:
-        model = Gold(grader.sources, [task], form)
-        player = Player(make_arm("edit-loop", form, repairs=0), model, model)
-        only = attempt(grader, task, player, Journal(None, task.instance_id, 0, Budget()))["rounds"][0]
+        settings = ArmSettings(form)
+        gold_model = PricedModel(Gold(grader.sources, [task], settings))
+        journal = Journal(None, task.instance_id, 0, Budget())
+        context = AttemptContext(task, 0, settings, grader, journal, gold_model, gold_model)
+        (only,) = grade_submission(context, edit_loop.solve(context)).rounds
         if only.status != "resolved":
             yield f"gold fails in the {form} form: {only.cause}"
         if only.feedback:

@@ -1,4 +1,4 @@
-"""What the loop hears after an edit: the compiler, and those of the base's tests that the real fix leaves passing."""
+"""What a model is shown after an edit: compiler errors, and failures of the base's tests that the real fix passes."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -31,23 +31,23 @@ _VARYING = re.compile(
 
 class Feedback(Record):
     kind: FeedbackKind | None = None
-    """None for silence."""
+    """None when nothing is wrong."""
     text: str = ""
 
 
 def check_patch(
-    pool: SandboxPool, task: Task, patch: str, paths: Sequence[str], owner: str, listens: bool
+    pool: SandboxPool, task: Task, patch: str, paths: Sequence[str], owner: str, run_tests: bool
 ) -> tuple[str, Feedback]:
-    """Mend the imports of the edited `paths` and, in a loop, listen. Hidden tests never enter this sandbox."""
+    """Mend the imports of the edited `paths` and, if asked, build and test. Hidden tests never enter this sandbox."""
     mirror = pool.mirror(task)
     start, patched = mirror.starting_tree(task), mirror.starting_tree(task, patch)
     tree, dropped = allowed(task, start, patched)
 
     def trial(prepared: Prepared) -> tuple[str, Feedback]:
         # Tidying alone runs none of the model's code, so those sandboxes can be shared.
-        with pool.workspace(prepared, owner if listens else f"tidying {task.repo}") as workspace:
+        with pool.workspace(prepared, owner if run_tests else f"tidying {task.repo}") as workspace:
             tidied = workspace.tidy(tree, [path for path in paths if path in tree and path not in dropped])
-            feedback = _feedback(workspace, task, edited(tree, tidied)) if listens else Feedback()
+            feedback = _feedback(workspace, task, edited(tree, tidied)) if run_tests else Feedback()
             return diff(start, edited(patched, tidied)) if tidied else patch, feedback
 
     return controlled(pool, task, trial, lambda result: result[1].kind is not None)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fixbench.edits import Form, display, fenced, write_reply
+from fixbench.loop.arm_settings import ArmSettings
 from fixbench.loop.review import gold_review
 from fixbench.miner.derived.no_change import reproduction
 from fixbench.models.base import Call, Message
@@ -24,9 +25,9 @@ def gold_reply(sources: Sources, task: Task, form: Form) -> str:
 class Gold:
     name = "gold"
 
-    def __init__(self, sources: Sources, tasks: Iterable[Task], form: Form, decides: bool = False) -> None:
+    def __init__(self, sources: Sources, tasks: Iterable[Task], settings: ArmSettings) -> None:
         self.sent: dict[str, Any] = {}
-        self._sources, self._form, self._decides = sources, form, decides
+        self._sources, self._form, self._decides = sources, settings.form, settings.decides
         self._tasks = {task.instance_id: task for task in tasks}
 
     def reply(self, messages: Sequence[Message], call: Call) -> Reply:

@@ -40,10 +40,13 @@ class CachingGrader:
         return self._once(["grade", task.hash, patch], lambda: self.call(task, grade, patch))
 
     def check_patch(
-        self, task: Task, patch: str, paths: Sequence[str], owner: str, listens: bool
+        self, task: Task, patch: str, paths: Sequence[str], owner: str, run_tests: bool
     ) -> tuple[str, Feedback]:
-        key = ["settle", task.hash, patch, sorted(paths), listens]
-        return self._once(key, lambda: self.call(task, check_patch, patch, paths, owner, listens))
+        key = ["check", task.hash, patch, sorted(paths), run_tests]
+        return self._once(key, lambda: self.call(task, check_patch, patch, paths, owner, run_tests))
+
+    def mend_imports(self, task: Task, patch: str, paths: Sequence[str]) -> str:
+        return self.check_patch(task, patch, paths, "", run_tests=False)[0] if paths else patch
 
     def _once(self, question: list[Any], work: Callable[[], R]) -> R:
         """The task's hash covers its environment, and a grader has one set of limits. A fault is never remembered."""

@@ -3,19 +3,18 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from fixbench.errors import FixbenchError, InputError
-from fixbench.loop.deciding import Tried, conclude, place_for
-from fixbench.loop.grader import CachingGrader
-from fixbench.loop.run.filling import RunContext, choose, fill_run
-from fixbench.loop.written_test import try_test
-from fixbench.tasks.files import read_rows, read_text, validate, write_file
+from fixbench.loop.arm_settings import ArmSettings
+from fixbench.loop.run.attempt import Arm, AttemptContext, Decided, Submission
+from fixbench.loop.run.filling import RunContext, RunPlan, choose, fill_run
+from fixbench.loop.written_test import Reproduction, place_for, try_test
+from fixbench.tasks.files import read_rows, read_text, validate
 from fixbench.tasks.hunks import missing_context
-from fixbench.tasks.records import Record, Task, digest
-from fixbench.tasks.results import Tokens, Verdict
-from fixbench.tasks.runs import attempt_folder
+from fixbench.tasks.records import Record, digest
 from fixbench.tasks.sets import TaskSet
 from fixbench.text import counted
 
@@ -121,31 +120,22 @@ def grade_predictions(task_set: TaskSet, path: Path, output: Path, run_context: 
         name: [[p.patch, p.decision, p.reproduction, p.reproduction_path] if decides else p.patch for p in own]
         for name, own in patches.items()
     }
-    described = {
-        "arm": "grade",
-        "model": models.most_common(1)[0][0],
-        "attempts": attempts,
-        "settings": {"predictions": digest(graded)[:20]} | ({"decides": True} if decides else {}),
-    }
-
-    def work(grader: CachingGrader, task: Task, number: int) -> dict[str, Any]:
-        own = patches.get(task.instance_id)
-        prediction = own[number] if own else Prediction(instance_id=task.instance_id, model_patch="")
-        verdict = grader.grade(task, prediction.patch)
-        write_file(attempt_folder(output, task.instance_id, number) / "round-0.test.log", verdict.log)
-        decided = _decided(grader, task, prediction, verdict) if decides else {}
-        return verdict.model_dump(exclude={"log"}) | {"patch": prediction.patch} | decided
-
+    settings = {"predictions": digest(graded)[:20]} | ({"decides": True} if decides else {})
+    arm = Arm(partial(_submit, patches), templates=(), forms=(), name="grade", settings=ArmSettings(decides=decides))
+    plan = RunPlan(output, task_set, tasks, arm, attempts, beside=1)
     with run_context.grader(run_context.sources(task_set, tasks)) as grader:
-        return fill_run(output, described, task_set, tasks, grader, run_context.progress, work, beside=1)
+        info = plan.info(grader, model=models.most_common(1)[0][0], settings=settings)
+        return fill_run(plan, info, grader, run_context.progress)
 
 
-def _decided(grader: CachingGrader, task: Task, prediction: Prediction, verdict: Verdict) -> dict[str, Any]:
+def _submit(patches: dict[str, list[Prediction]], context: AttemptContext) -> Submission:
     """An agent's word that it ran a test earns nothing: the test is run here. A patch outweighs any decision."""
-    tried = None
-    if source := prediction.reproduction:
-        path = place_for(grader, task, prediction.reproduction_path)
-        tried = Tried(path, source, grader.call(task, try_test, "", path, source, None))
-    return conclude(
-        grader, task, "patch" if prediction.patch.strip() else prediction.decision, tried, verdict, Tokens()
-    )
+    grader, task, own = context.grader, context.task, patches.get(context.task.instance_id)
+    given = own[context.number] if own else Prediction(instance_id=task.instance_id, model_patch="")
+    if not context.settings.decides:
+        return Submission(given.patch)
+    test = None
+    if source := given.reproduction:
+        path = place_for(grader, task, given.reproduction_path)
+        test = Reproduction(path, source, grader.call(task, try_test, "", path, source, None))
+    return Submission(given.patch, decided=Decided("patch" if given.patch.strip() else given.decision, test))

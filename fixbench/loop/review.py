@@ -1,21 +1,16 @@
-"""The `review` arm: a diff -> one JSON reply -> its score. No code runs, and no model judges."""
+"""The score of a review, which is one JSON reply. No code runs, and no model judges."""
 
 import json
 import re
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fixbench.edits import answer
-from fixbench.edits.prompt import in_fence
-from fixbench.loop import prompts
-from fixbench.loop.run.journal import Journal
-from fixbench.models.base import Message, Model
 from fixbench.tasks.hunks import Hunk, changed_lines, read_hunks
 from fixbench.tasks.records import NO_RULE, Task
-from fixbench.tasks.results import Cause, Mark, Nearness, Reply, Review, Round, Severity
+from fixbench.tasks.results import Cause, Mark, Nearness, Reply, Result, Review, Round, Severity
 
 REACH = 4
 """A finding within so many lines of the plant has located it."""
@@ -44,31 +39,19 @@ class _Answer(_Strict):
     findings: list[_Finding]
 
 
-def opening(task: Task) -> list[Message]:
-    by_file = groupby(_hunks(task), lambda hunk: hunk.path)
-    files = [(path, in_fence("text", "   ...\n".join(map(_numbered, hunks)))) for path, hunks in by_file]
-    text = prompts.render("review.md", statement=task.problem_statement, files=files, most=MOST_FINDINGS)
-    return [{"role": "system", "content": prompts.render("review_system.md")}, {"role": "user", "content": text}]
-
-
-def review(task: Task, model: Model, journal: Journal) -> dict[str, Any]:
-    """The fields of a result."""
-    return score(task, journal.ask("round-0", model, opening(task)))
-
-
 def gold_review(task: Task) -> str:
     findings = []
     if task.expected == "block":
-        path, line = max(changed_lines(_hunks(task)), key=lambda found: len(_squeezed(found[1].text)))
+        path, line = max(changed_lines(hunks_of(task)), key=lambda found: len(_squeezed(found[1].text)))
         findings = [{"file": path, "line": line.number, "severity": "high", "evidence": line.text.strip()}]
     return json.dumps({"decision": task.expected, "rule_id": task.rule_id, "findings": findings})
 
 
 def problems(task: Task) -> Iterator[str]:
     """The part of `check` that needs no repository."""
-    if not any(changed_lines(_hunks(task))):
+    if not any(changed_lines(hunks_of(task))):
         yield "its diff changes no line"
-    elif cause := score(task, Reply(text=gold_review(task)))["cause"]:
+    elif cause := score(task, Reply(text=gold_review(task))).cause:
         yield f"gold fails: {cause}"
     if (task.expected == "approve") != (task.rule_id == NO_RULE):
         yield f"the decision {task.expected} does not go with the rule {task.rule_id!r}"
@@ -76,14 +59,18 @@ def problems(task: Task) -> Iterator[str]:
         yield f"the prompt does not state the rule {task.rule_id!r}"
 
 
-def score(task: Task, reply: Reply) -> dict[str, Any]:
+def score(task: Task, reply: Reply) -> Result:
     said, refused, problem, leniencies = _read(reply)
     marked = _marked(task, said) if said else Review(problem=problem)
     cause = refused or _cause(task, marked)
-    grade: dict[str, Any] = {"status": "unresolved" if cause else "resolved", "cause": cause}
-    facts = {"finish_reason": reply.finish_reason, "tokens": reply.tokens, "reply_chars": len(reply.text)}
-    only = Round.model_validate(grade | facts | {"refused": refused, "leniencies": leniencies})
-    return grade | {"decision": said and said.decision, "review": marked, "rounds": [only], "submitted_round": 0}
+    only = Round(
+        status="unresolved" if cause else "resolved", cause=cause, refused=refused, leniencies=leniencies,
+        finish_reason=reply.finish_reason, tokens=reply.tokens, reply_chars=len(reply.text),
+    )  # fmt: skip
+    return Result(
+        instance_id=task.instance_id, task_hash=task.hash, status=only.status, cause=cause,
+        decision=said.decision if said else None, review=marked, rounds=[only], submitted_round=0,
+    )  # fmt: skip
 
 
 def _read(reply: Reply) -> tuple[_Answer | None, Cause | None, str, list[str]]:
@@ -116,7 +103,7 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _marked(task: Task, said: _Answer) -> Review:
-    lines = {_squeezed(line.text) for hunk in _hunks(task) for line in hunk.lines}
+    lines = {_squeezed(line.text) for hunk in hunks_of(task) for line in hunk.lines}
     planted: dict[str, list[int]] = {}
     for path, _, number in (place.rpartition(":") for place in task.planted_lines):
         planted.setdefault(path, []).extend([int(number)] if number.isdecimal() else [])
@@ -178,9 +165,5 @@ def _squeezed(text: str) -> str:
     return "".join(text.split())
 
 
-def _hunks(task: Task) -> list[Hunk]:
+def hunks_of(task: Task) -> list[Hunk]:
     return read_hunks(task.patch, f"The diff of {task.instance_id}")
-
-
-def _numbered(hunk: Hunk) -> str:
-    return "".join(f"{line.number:>5} {line.sign}{line.text}".rstrip() + "\n" for line in hunk.lines)

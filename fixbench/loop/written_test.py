@@ -1,11 +1,10 @@
-"""The test that a model writes for `test-loop`. Only the starting tree decides whether it is kept."""
+"""Running a test that a model wrote: a reproduction, or the test of `test-loop`."""
 
 import os
 import posixpath
 from dataclasses import dataclass
 from functools import partial
 
-from fixbench.edits import blocks, display, fenced
 from fixbench.edits.prompt import in_fence
 from fixbench.environments.store import Prepared
 from fixbench.grading.patching import allowed
@@ -13,18 +12,13 @@ from fixbench.grading.pool import SandboxPool
 from fixbench.grading.verdict import controlled
 from fixbench.languages.base import Language, SuiteRun
 from fixbench.languages.registry import language_of
-from fixbench.loop import prompts
-from fixbench.loop.arms import Arm
 from fixbench.loop.feedback import Feedback, errors, failures
 from fixbench.loop.grader import CachingGrader
-from fixbench.loop.run.journal import Journal
-from fixbench.models.base import Model
-from fixbench.tasks.records import Record, Task
-from fixbench.tasks.results import Tokens, total
+from fixbench.tasks.records import Record, Task, is_inside
+from fixbench.tasks.results import ReproductionOutcome, Tokens
 from fixbench.tasks.tree import Tree, edited
 from fixbench.text import shortened
 
-_EXAMPLE_CHARS = 6000
 _SHOWN_CHARS = 4000
 
 
@@ -46,6 +40,20 @@ class OwnTest:
     reason: str = ""
     """Why it is not kept, if it is not."""
     tokens: Tokens = Tokens()  # noqa: RUF009 (frozen)
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """A test that a model sent before it decided, and what it did on the starting tree."""
+
+    path: str
+    source: str
+    trial: Trial
+
+    @property
+    def outcome(self) -> ReproductionOutcome:
+        trial = self.trial
+        return "does_not_build" if trial.errors else "failed" if trial.failed else "passed" if trial.ran else "no_test"
 
 
 def try_test(pool: SandboxPool, task: Task, patch: str, path: str, source: str, owner: str | None) -> Trial:
@@ -70,7 +78,7 @@ def observe_test(
     with pool.workspace(prepared or pool.prepared(task), owner) as workspace:
         tree = edited(tree, workspace.tidy(tree, [path]))
         run = workspace.run(tree, [language.runner.target_of(path)])
-        # The base's test files that do not build would drown this test's verdict. The others may hold its helpers.
+        # The base's test files that do not build would hide this test's verdict. The others may hold its helpers.
         while is_muted(task, path) and (unbuilt := _other_tests(run, tree, path, language)):
             tree = edited(tree, dict.fromkeys(unbuilt))
             run = workspace.run(tree, [language.runner.target_of(path)])
@@ -110,30 +118,11 @@ def own_test_path(task: Task, start: Tree) -> str:
     return language_of(task).runner.new_test_path(neighbour(task, start))
 
 
-def write_test(grader: CachingGrader, task: Task, arm: Arm, writer: Model, journal: Journal, owner: str) -> OwnTest:
-    """Ask for a test, once more if it does not build, and keep it if it is red on the starting tree."""
-    start = grader.tree(task)
-    beside, path = neighbour(task, start), own_test_path(task, start)
-    example = ""
-    if language_of(task).files.is_test_code(beside):
-        example = fenced(beside, display(beside, start[beside].data)[:_EXAMPLE_CHARS].rpartition("\n")[0] + "\n")
-    messages = prompts.opening("write_test.md", task, start, arm, path=path, example=example.rstrip())
-    used = []
-    for step in ("writer-0", "writer-1"):
-        reply = journal.ask(step, writer, messages, "test")
-        used.append(reply.tokens)
-        found = blocks(reply.text) if reply.finish_reason == "stop" else []
-        if not found:
-            return OwnTest(path, reason="no_test", tokens=total(used))
-        source = max(found, key=lambda block: (block.path == path, len(block.text))).text
-        trial = journal.keep(f"{step}.trial", Trial, lambda s=source: grader.call(task, try_test, "", path, s, owner))  # type: ignore[misc]
-        if not trial.errors:
-            reason = "" if trial.failures else "not_red" if trial.ran else "no_test"
-            return OwnTest(path, source, reason, total(used))
-        if not journal.may_answer(f"{step}.trial", trial):
-            break
-        messages = prompts.followed_by(messages, reply.text, prompts.render("rewrite_test.md", feedback=trial.errors))
-    return OwnTest(path, reason="does_not_build", tokens=total(used))
+def place_for(grader: CachingGrader, task: Task, named: str | None) -> str:
+    """Where a reproduction goes: in the test file that it names, or else in the one that the prompt did."""
+    if named and is_inside(named) and language_of(task).files.is_test_code(named):
+        return named
+    return own_test_path(task, grader.tree(task))
 
 
 def written_test_feedback(grader: CachingGrader, task: Task, patch: str, test: OwnTest, owner: str | None) -> Feedback:

@@ -3,9 +3,9 @@
 from importlib import import_module
 
 from fixbench.errors import InputError
-from fixbench.models.base import Call, Message, Model, ModelOptions, Provider
+from fixbench.models.base import Call, Message, Model, ModelOptions, ModelSpec, Price, Provider
 
-__all__ = ["Call", "Message", "Model", "ModelOptions", "Provider", "open_model", "split_spec"]
+__all__ = ["Call", "Message", "Model", "ModelOptions", "ModelSpec", "Price", "Provider", "open_model", "split_spec"]
 
 _PROVIDERS = {"openai": "NAME", "anthropic": "NAME", "ollama": "NAME", "command": "PROGRAM ARGS", "replay": "FILE"}
 

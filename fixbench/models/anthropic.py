@@ -28,13 +28,14 @@ class AnthropicModel:
         if options.seed is not None:
             raise InputError("Anthropic's API takes no seed.", "Leave out --seed.")
         url = options.base_url or os.environ.get("ANTHROPIC_BASE_URL") or _HOME
-        key = key_from("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+        variable = options.key_variable or "ANTHROPIC_API_KEY"
+        key = key_from(variable) if options.key_variable else key_from(variable, "ANTHROPIC_AUTH_TOKEN")
         if not key and url == _HOME:
-            raise SetupError("ANTHROPIC_API_KEY is not set.", "Set it, or name a compatible server with --base-url.")
+            raise SetupError(f"{variable} is not set.", "Set it, or name a compatible server with --base-url.")
         self._fields = {"max_tokens": DEFAULT_MAX_TOKENS} | parameters(options)
-        self._endpoint = Endpoint(url, key, "ANTHROPIC_API_KEY", self._fields, options.timeout)
+        self._endpoint = Endpoint(url, key, variable, self._fields, options.timeout)
         self.sent = self._endpoint.sent
-        is_token = bool(key) and not key_from("ANTHROPIC_API_KEY")
+        is_token = bool(key) and not key_from(variable)
         self._client = anthropic.Anthropic(
             api_key=None if is_token else key or "none",
             auth_token=key if is_token else None,

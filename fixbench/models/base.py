@@ -1,10 +1,10 @@
 """What a model is to fixbench."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol, TypedDict
 
-from fixbench.tasks.results import Reply
+from fixbench.tasks.results import Reply, Tokens
 
 
 class Message(TypedDict):
@@ -56,3 +56,33 @@ class ModelOptions:
     """Further fields of the request."""
     timeout: float = 600
     """Seconds for which a server may stay silent, or a program may run."""
+    key_variable: str | None = None
+    """The environment variable that holds the key, in place of the provider's usual one."""
+
+
+@dataclass(frozen=True)
+class Price:
+    """US dollars per million tokens."""
+
+    input: float
+    output: float
+
+    def of(self, tokens: Tokens) -> float:
+        return (tokens.input * self.input + tokens.output * self.output) / 1e6
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """One model of a run, with its own address, key variable, options and price."""
+
+    model: str | Model
+    """A name such as `openai/NAME`, or a caller's own object."""
+    options: ModelOptions = field(default_factory=ModelOptions)
+    price: Price | None = None
+
+    def for_another(self, model: str | Model) -> "ModelSpec":
+        """The same settings for a second model. Address, key and parameters are one provider's, and stay with it."""
+        ours, theirs = (each.partition("/")[0] if isinstance(each, str) else "" for each in (self.model, model))
+        if ours == theirs or ours in ("", "gold", "noop", "replay"):
+            return replace(self, model=model)
+        return ModelSpec(model, replace(self.options, base_url=None, params={}, key_variable=None), self.price)

@@ -32,9 +32,10 @@ class OllamaModel:
         fields = {"num_predict": DEFAULT_MAX_TOKENS} | parameters(options, "num_predict")
         if not all(isinstance(fields.get(size, 0), int) for size in ("num_ctx", "num_predict")):
             raise InputError("num_ctx and num_predict are whole numbers.", "Write it like --param num_ctx=32768.")
-        key = key_from("OLLAMA_API_KEY")
+        variable = options.key_variable or "OLLAMA_API_KEY"
+        key = key_from(variable)
         url = address(options.base_url or os.environ.get("OLLAMA_HOST", ""))
-        self._endpoint = Endpoint(url, key, "OLLAMA_API_KEY", fields, options.timeout)
+        self._endpoint = Endpoint(url, key, variable, fields, options.timeout)
         self._beside = {name: fields.pop(name) for name in _BESIDE_OPTIONS if name in fields} | _NO_CUTS
         self._options = fields
         sized = {"num_ctx": "sized to the prompt"} | recordable(fields)

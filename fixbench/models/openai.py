@@ -22,11 +22,12 @@ class OpenAIModel:
     def __init__(self, name: str, options: ModelOptions) -> None:
         self.name, self._model = f"openai/{name}", name
         url = options.base_url or os.environ.get("OPENAI_BASE_URL") or _HOME
-        key = key_from("OPENAI_API_KEY")
+        variable = options.key_variable or "OPENAI_API_KEY"
+        key = key_from(variable)
         if not key and url == _HOME:
-            raise SetupError("OPENAI_API_KEY is not set.", "Set it, or name a compatible server with --base-url.")
+            raise SetupError(f"{variable} is not set.", "Set it, or name a compatible server with --base-url.")
         self._fields = parameters(options, cap_name(url))
-        self._endpoint = Endpoint(url, key, "OPENAI_API_KEY", self._fields, options.timeout)
+        self._endpoint = Endpoint(url, key, variable, self._fields, options.timeout)
         self.sent = self._endpoint.sent
         self._client = openai.OpenAI(
             api_key=key or "none",

@@ -45,8 +45,8 @@ def pair(sets):
 )
 def test_a_finding_locates_the_plant_within_four_lines(file, line, nearness):
     result = scored(block(finding(line, file)))
-    assert result["review"].findings[0].nearness == nearness
-    assert result["cause"] == (None if nearness == "located" else "not_located")
+    assert result.review.findings[0].nearness == nearness
+    assert result.cause == (None if nearness == "located" else "not_located")
 
 
 @pytest.mark.parametrize(
@@ -69,18 +69,18 @@ def test_a_finding_locates_the_plant_within_four_lines(file, line, nearness):
 )
 def test_a_reply_that_breaks_the_schema_earns_nothing(text):
     result = scored(text)
-    review = result["review"]
-    assert (result["cause"], result["decision"], review.findings) == ("malformed", None, [])
+    review = result.review
+    assert (result.cause, result.decision, review.findings) == ("malformed", None, [])
     assert review.problem
     assert not (review.right_decision or review.right_rule or review.real_evidence)
 
 
 def test_reasoning_fences_and_prose_may_surround_the_object():
     fenced = f"```json\n{block(finding(message='off by one'))}\n```"
-    assert scored(f"<think>{block(decision='approve')}</think>{fenced}")["rounds"][0].leniencies == []
+    assert scored(f"<think>{block(decision='approve')}</think>{fenced}").rounds[0].leniencies == []
     with_prose = scored(f"Here it is:\n{fenced}")
-    assert (with_prose["status"], with_prose["rounds"][0].leniencies) == ("resolved", ["prose_around_json"])
-    assert scored(fenced, finish_reason="length")["cause"] == "truncated"
+    assert (with_prose["status"], with_prose.rounds[0].leniencies) == ("resolved", ["prose_around_json"])
+    assert scored(fenced, finish_reason="length").cause == "truncated"
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_reasoning_fences_and_prose_may_surround_the_object():
     ],
 )
 def test_evidence_must_be_a_real_quote(evidence, quoted):
-    assert scored(block(finding(evidence=evidence)))["review"].real_evidence is quoted
+    assert scored(block(finding(evidence=evidence))).review.real_evidence is quoted
 
 
 def test_a_plant_and_its_control_look_alike_and_hold_no_word_of_the_fix(sets, pair, cli):

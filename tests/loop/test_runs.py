@@ -4,16 +4,13 @@ import json
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import pytest
 
 from fixbench.errors import InputError
-from fixbench.loop.arms import make_arm
-from fixbench.loop.evaluation import Evaluation, for_writer
 from fixbench.loop.predictions import Prediction, read_predictions
-from fixbench.loop.run.budget import Budget, Halted, Price
-from fixbench.models import ModelOptions
+from fixbench.loop.run.budget import Budget, Halted
+from fixbench.models import ModelOptions, ModelSpec, Price
 from fixbench.tasks.results import Reply, Tokens
 from fixbench.tasks.runs import load_run
 from fixbench.tasks.sets import open_set, write_set
@@ -75,14 +72,16 @@ def test_calls_overlap_up_to_their_own_limit_and_at_most_one_overshoots_the_budg
     budget = Budget(at_once=4)
     with ThreadPoolExecutor(8) as pool:
         assert len(list(pool.map(lambda _: budget.pay(call), range(8)))) == 8
-        budget = Budget(8, Price(1, 0), limit=4.5)
-        paid = [pool.submit(budget.pay, lambda: Reply(text="", tokens=Tokens(input=10**6))) for _ in range(20)]
+        budget = Budget(8, limit=4.5)
+        paid = [
+            pool.submit(budget.pay, lambda: Reply(text="", tokens=Tokens(input=10**6)), Price(1, 0)) for _ in range(20)
+        ]
     assert sum(not isinstance(future.exception(), Halted) for future in paid) == 5
 
 
 def test_a_budget_that_cannot_be_counted_stops_the_run():
-    budget = Budget(1, Price(1, 1), limit=1)
-    budget.pay(lambda: Reply(text="An answer with no token counts."))
+    budget = Budget(1, limit=1)
+    budget.pay(lambda: Reply(text="An answer with no token counts."), Price(1, 1))
     with pytest.raises(Halted, match="no token counts"):
         budget.pay(lambda: Reply(text=""))
 
@@ -96,9 +95,9 @@ def test_a_folder_with_other_work_in_it_is_not_taken_for_a_run(go_set, tmp_path,
 
 def test_a_writer_of_another_provider_is_not_sent_to_the_fixers_server():
     options = ModelOptions(base_url="http://127.0.0.1:1/v1", params={"a": 1})
-    asked = Evaluation(make_arm("test-loop"), "openai/a", "anthropic/b", options)
-    assert for_writer(asked).options == ModelOptions()
-    assert for_writer(replace(asked, writer="openai/b")).options == options
+    fixer = ModelSpec("openai/a", options)
+    assert fixer.for_another("anthropic/b").options == ModelOptions()
+    assert fixer.for_another("openai/b").options == options
 
 
 def test_a_dry_run_shows_the_prompt_and_the_hints_can_be_withheld(go_set, tmp_path):

@@ -3,10 +3,10 @@
 import math
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from fixbench.errors import FixbenchError
-from fixbench.tasks.results import Reply, Tokens
+from fixbench.models.base import Price
+from fixbench.tasks.results import Reply
 
 
 class Halted(FixbenchError):
@@ -15,27 +15,15 @@ class Halted(FixbenchError):
     exit_code = 3
 
 
-@dataclass(frozen=True)
-class Price:
-    """US dollars per million tokens."""
-
-    input: float
-    output: float
-
-    def of(self, tokens: Tokens) -> float:
-        return (tokens.input * self.input + tokens.output * self.output) / 1e6
-
-
 class Budget:
-    def __init__(self, at_once: int = 1, price: Price | None = None, limit: float | None = None, spent: float = 0):
-        self.price = price
+    def __init__(self, at_once: int = 1, limit: float | None = None, spent: float = 0):
         self._at_once, self._limit, self._spent = at_once, math.inf if limit is None else limit, spent
         self._under_way = 0
-        self._dearest: float | None = None
+        self._highest_cost: float | None = None
         self._halted: Halted | None = None
         self._changed = threading.Condition()
 
-    def pay(self, call: Callable[[], Reply]) -> Reply:
+    def pay(self, call: Callable[[], Reply], price: Price | None = None) -> Reply:
         with self._changed:
             self._changed.wait_for(self._has_room)
             if self._spent >= self._limit:
@@ -50,9 +38,9 @@ class Budget:
         finally:
             with self._changed:
                 self._under_way -= 1
-                if reply and self.price:
-                    self._spent += self.price.of(reply.tokens)
-                    self._dearest = max(self._dearest or 0, self.price.of(reply.tokens))
+                if reply and price:
+                    self._spent += price.of(reply.tokens)
+                    self._highest_cost = max(self._highest_cost or 0, price.of(reply.tokens))
                 if reply and self._limit < math.inf and not reply.tokens.input and reply.text:
                     self.halt("The model reports no token counts, so --max-cost cannot hold.", "Use --limit instead.")
                 self._changed.notify_all()
@@ -66,5 +54,5 @@ class Budget:
         """Near the limit, and until a call's cost is known, calls go one at a time, so that at most one overshoots."""
         if self._halted or not self._under_way:
             return True
-        committed = math.inf if self._dearest is None else self._spent + self._under_way * self._dearest
+        committed = math.inf if self._highest_cost is None else self._spent + self._under_way * self._highest_cost
         return self._under_way < self._at_once and (self._limit == math.inf or committed < self._limit)

@@ -1,7 +1,7 @@
 """What every command that fills a run does: get the tasks ready, work through the attempts, and keep the records."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,21 +11,25 @@ from fixbench.errors import FixbenchError, InfrastructureError, InputError
 from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.languages.registry import by_name
 from fixbench.loop.grader import CachingGrader
-from fixbench.loop.run.budget import Halted
+from fixbench.loop.run.attempt import Arm, AttemptContext
+from fixbench.loop.run.budget import Budget, Halted
+from fixbench.loop.run.grading import grade_submission
+from fixbench.loop.run.journal import Journal, PricedModel
 from fixbench.loop.run.writer import RunWriter
+from fixbench.models import ModelOptions, open_model
 from fixbench.progress import Progress
 from fixbench.settings import cache_folder
 from fixbench.tasks.files import claim
 from fixbench.tasks.mirror import PatchError
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Result, RunInfo
+from fixbench.tasks.runs import attempt_folder
 from fixbench.tasks.sets import TaskSet, set_hash
 from fixbench.tasks.sources import Sources
 from fixbench.workers.local import NoWorkers, concurrently
 from fixbench.workers.opening import open_workers
 
-Work = Callable[[CachingGrader, Task, int], dict[str, Any]]
-"""Makes one attempt, and returns its result's fields."""
+NO_MODEL = PricedModel(open_model("noop", ModelOptions()))
 
 
 @dataclass(frozen=True)
@@ -79,57 +83,63 @@ def get_ready(pool: SandboxPool, task: Task) -> tuple[list[str], list[str]]:
     return prepared.helpers_missing, warnings
 
 
-def fill_run(
-    output: Path,
-    described: dict[str, Any],
-    task_set: TaskSet,
-    tasks: Sequence[Task],
-    grader: CachingGrader,
-    progress: Progress,
-    work: Work,
-    *,
-    beside: int = 0,
-    on_stop: Callable[[], None] = lambda: None,
-) -> list[FixbenchError]:
-    """Begin or resume the run that `described` describes, with `beside` more attempts under way than sandboxes.
+@dataclass(frozen=True)
+class RunPlan:
+    """Who attempts which tasks, and where the records go."""
 
-    Returns the faults that left attempts unfinished.
-    """
-    location = task_set.location if task_set.location.startswith("hf:") else str(Path(task_set.location).absolute())
-    facts = grader.workers.facts
-    info = RunInfo(
-        set=location, set_hash=set_hash(task_set.tasks), sandbox=facts.sandbox, limits=facts.limits, **described
-    )
+    output: Path
+    task_set: TaskSet
+    tasks: Sequence[Task]
+    arm: Arm
+    attempts: int
+    fixer: PricedModel = NO_MODEL
+    writer: PricedModel = NO_MODEL
+    budget: Budget = field(default_factory=Budget)
+    earlier: Path | None = None
+    """A run whose replies this one takes: those of round 0, or all if the journal is `Rescoring`."""
+    journal: type[Journal] = Journal
+    beside: int = 0
+    """How many more attempts are under way than there are sandboxes."""
+
+    def info(self, grader: CachingGrader, **more: Any) -> RunInfo:
+        where, facts = self.task_set.location, grader.workers.facts
+        return RunInfo(
+            set=where if where.startswith("hf:") else str(Path(where).absolute()),
+            set_hash=set_hash(self.task_set.tasks), arm=self.arm.name, attempts=self.attempts,
+            sandbox=facts.sandbox, limits=facts.limits, **more,
+        )  # fmt: skip
+
+
+def fill_run(plan: RunPlan, info: RunInfo, grader: CachingGrader, progress: Progress) -> list[FixbenchError]:
+    """Begin or resume the run. Returns the faults that left attempts unfinished."""
     faults: list[FixbenchError] = []
-    with claim(output):
-        writer = RunWriter(output, info, task_set.tasks, tasks)
-        pending = writer.pending(tasks)
+    with claim(plan.output):
+        # A rescored run's replies answer the prompts of the earlier run.
+        prompt_hash = (lambda _: info.prompt_hash) if info.rescored_from else plan.arm.prompt_hash
+        writer = RunWriter(plan.output, info, plan.task_set.tasks, plan.tasks, prompt_hash)
+        pending = writer.pending(plan.tasks)
         if not pending:
-            progress.say(f"Every attempt in {output} has its verdict already. To start over, choose another -o.")
+            progress.say(f"Every attempt in {plan.output} has its verdict already. To start over, choose another -o.")
         unready = _ready_all(grader, list({task.instance_id: task for task, _ in pending}.values()), writer, progress)
 
         def one(item: tuple[Task, int]) -> tuple[Result | None, FixbenchError | None]:
             task, number = item
             began, fault = time.monotonic(), unready.get(task.instance_id)
             try:
-                fields = {} if fault else work(grader, task, number)
+                result = _error(task, fault) if fault else _attempt(plan, grader, task, number)
             except Halted as halted:
                 return None, halted
             except InfrastructureError as error:
-                fault = error
-            fields = {"status": "error", "error": fault.message} if fault else fields
-            seconds = round(time.monotonic() - began, 2)
-            return Result(
-                instance_id=task.instance_id, attempt=number, task_hash=task.hash, seconds=seconds, **fields
-            ), fault
+                result, fault = _error(task, error), error
+            return result.model_copy(update={"attempt": number, "seconds": round(time.monotonic() - began, 2)}), fault
 
         def stop() -> None:
-            on_stop()
+            plan.budget.halt("Stopped.")
             grader.workers.close()
 
         try:
             with progress.counting(info.model, len(pending)) as step:
-                for result, fault in concurrently(one, pending, grader.workers.slots + beside, stop):
+                for result, fault in concurrently(one, pending, grader.workers.slots + plan.beside, stop):
                     faults += [fault] if fault else []
                     if result:
                         writer.add(result)
@@ -137,6 +147,18 @@ def fill_run(
         finally:
             writer.write_predictions()
     return faults
+
+
+def _attempt(plan: RunPlan, grader: CachingGrader, task: Task, number: int) -> Result:
+    folder, earlier = (run and attempt_folder(run, task.instance_id, number) for run in (plan.output, plan.earlier))
+    journal = plan.journal(folder, task.instance_id, number, plan.budget, earlier)
+    context = AttemptContext(task, number, plan.arm.settings, grader, journal, plan.fixer, plan.writer)
+    result = grade_submission(context, plan.arm.solve(context))
+    return result.model_copy(update={"cost_usd": journal.cost})
+
+
+def _error(task: Task, fault: FixbenchError) -> Result:
+    return Result(instance_id=task.instance_id, task_hash=task.hash, status="error", error=fault.message)
 
 
 def _ready_all(

@@ -2,22 +2,33 @@
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from fixbench import log
 from fixbench.errors import InfrastructureError
 from fixbench.loop.prompts import transcript
 from fixbench.loop.run.budget import Budget
-from fixbench.models.base import Call, Message, Model
+from fixbench.models.base import Call, Message, Model, Price
 from fixbench.tasks.files import read_record, write_file, write_record
 from fixbench.tasks.records import Record
-from fixbench.tasks.results import Reply, Tokens
+from fixbench.tasks.results import Reply
 
 R = TypeVar("R", bound=Record)
 _FINISH = "Finish that run, then rescore again."
 ROUND_ZERO = ("round-0", "decide-")
 """How the names of the steps begin that `--from` shares: round 0, or the replies that lead to a decision."""
+WRITER = "writer-"
+"""How the names of the steps begin in which the writer is asked for a test."""
+FEEDBACK = ".heard"
+"""How the name ends under which a step's feedback is stored."""
+
+
+@dataclass(frozen=True)
+class PricedModel:
+    model: Model
+    price: Price | None = None
 
 
 class Journal:
@@ -30,24 +41,30 @@ class Journal:
         self._folder, self._earlier, self._budget = folder, earlier, budget
         self._instance_id, self._attempt = instance_id, attempt
         self._calls: Counter[int] = Counter()
-        self._used: list[Tokens] = []
+        self._costs: list[float | None] = []
 
     @property
     def cost(self) -> float | None:
-        price = self._budget.price
-        return None if price is None else sum(map(price.of, self._used))
+        """None unless a model was asked, and each that was has a price."""
+        known = [cost for cost in self._costs if cost is not None]
+        return sum(known) if known and len(known) == len(self._costs) else None
 
-    def ask(self, step: str, model: Model, messages: list[Message], purpose: Literal["fix", "test"] = "fix") -> Reply:
-        call = Call(self._instance_id, self._attempt, self._calls[id(model)], purpose)
+    def ask(self, step: str, asked: PricedModel, messages: list[Message]) -> Reply:
+        model, price = asked.model, asked.price
+        call = Call(
+            self._instance_id, self._attempt, self._calls[id(model)], "test" if step.startswith(WRITER) else "fix"
+        )
         self._calls[id(model)] += 1
         self.write(f"{step}.prompt.txt", transcript(messages))
-        reply = self.keep(f"{step}.reply", Reply, lambda: self._obtain(step, lambda: _reply(model, messages, call)))
+        reply = self.keep(
+            f"{step}.reply", Reply, lambda: self._obtain(step, lambda: _reply(model, messages, call), price)
+        )
         self.write(f"{step}.reply.txt", reply.text)
-        self._used.append(reply.tokens)
+        self._costs.append(price.of(reply.tokens) if price else None)
         return reply
 
     def keep(self, name: str, kind: type[R], make: Callable[[], R]) -> R:
-        """What was saved under `name`, or else what `make` gives. A resumed attempt thus retells the same story."""
+        """What was saved under `name`, or else what `make` gives. So a resumed attempt sends the same prompts."""
         if saved := read_saved(self._folder, name, kind):
             return saved
         made = make()
@@ -63,9 +80,9 @@ class Journal:
         """Whether the loop may go on from the feedback kept under `name`."""
         return True
 
-    def _obtain(self, step: str, call: Callable[[], Reply]) -> Reply:
+    def _obtain(self, step: str, call: Callable[[], Reply], price: Price | None) -> Reply:
         shared = read_saved(self._earlier, f"{step}.reply", Reply) if step.startswith(ROUND_ZERO) else None
-        return shared or self._budget.pay(call)
+        return shared or self._budget.pay(call, price)
 
 
 class Rescoring(Journal):
@@ -73,11 +90,11 @@ class Rescoring(Journal):
 
     def may_answer(self, name: str, feedback: Record) -> bool:
         earlier = read_saved(self._earlier, name, type(feedback))
-        if earlier is None and name.endswith(".heard"):
+        if earlier is None and name.endswith(FEEDBACK):
             raise InfrastructureError("The earlier run did not finish this attempt.", _FINISH)
         return earlier == feedback
 
-    def _obtain(self, step: str, call: Callable[[], Reply]) -> Reply:
+    def _obtain(self, step: str, call: Callable[[], Reply], price: Price | None) -> Reply:
         if saved := read_saved(self._earlier, f"{step}.reply", Reply):
             return saved
         raise InfrastructureError(f"The earlier run has no reply for {step}.", _FINISH)

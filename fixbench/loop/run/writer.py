@@ -1,7 +1,7 @@
 """A run that is being written: begun or resumed, a row per attempt, and the predictions derived from the rows."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,15 @@ _CONTROLS = ("gold", "noop")
 class RunWriter:
     """The caller holds the folder's lock."""
 
-    def __init__(self, folder: Path, info: RunInfo, whole_set: Sequence[Task], chosen: Sequence[Task]) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        info: RunInfo,
+        whole_set: Sequence[Task],
+        chosen: Sequence[Task],
+        prompt_hash: Callable[[Iterable[str]], str],
+    ) -> None:
+        """`prompt_hash` is given the languages of the run's tasks, which a resumed run may add to."""
         self.folder = folder
         summaries = {task.instance_id: _summary(task) for task in chosen}
         self._statuses: dict[tuple[str, int], str] = {}
@@ -31,16 +39,19 @@ class RunWriter:
             raise InputError(f"{folder} is not a run, but holds {found[0].name}.", "Choose another -o.")
         if runs.is_run(folder) and _has_work(folder):
             stored = runs.read_info(folder)
-            _require_same_settings(folder, stored, info)
             earlier = {row.instance_id: row for row in read_records(TaskSummary, folder / runs.TASKS)}
-            _require_same_tasks(folder, earlier, whole_set)
             summaries = earlier | summaries
+            # run.json is written before tasks.jsonl, so after a kill it may cover the added languages already.
+            hashes = [prompt_hash(row.language for row in rows.values()) for rows in (earlier, summaries)]
+            asked = info.model_copy(update={"prompt_hash": hashes[stored.prompt_hash == hashes[1]]})
+            _require_same_settings(folder, stored, asked)
+            _require_same_tasks(folder, earlier, whole_set)
             self._statuses = {(row.instance_id, row.attempt): row.status for row in runs.read_results(folder)}
             info = stored.model_copy(update={"set": info.set, "set_hash": info.set_hash})
         else:
             (folder / runs.RESULTS).unlink(missing_ok=True)
             info = info.model_copy(update={"started_at": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")})
-        self.info = info
+        self.info = info.model_copy(update={"prompt_hash": prompt_hash(row.language for row in summaries.values())})
         self._hashes = [summary.task_hash for summary in summaries.values()]
         self.note()
         write_records(folder / runs.TASKS, summaries.values())
