@@ -50,7 +50,7 @@ def command(
     rows = ({"instance_id": task.instance_id, "replies": replies.get(task.fix_commit, [])} for task in task_set.tasks)
     write_file(output / "scripted.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
     say(
-        "The replies are scripted: for each sample one is right, one is repaired by the loop, and one is wrong unheard."
+        "The replies are scripted: for each sample one is right, one is repaired by the loop, and one is wrong unnoticed."
     )
     asked = Evaluation(make_arm("edit-loop"), ModelSpec(f"replay/{output / 'scripted.jsonl'}"))
     end_run(output / "run", evaluate(task_set, task_set.tasks, asked, output / "run", run_context))

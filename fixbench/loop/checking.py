@@ -1,4 +1,4 @@
-"""Whether a task is sound: gold passes, no change fails, and gold survives each edit form with no alarm."""
+"""Whether a task is sound: gold passes, no change fails, and gold passes in each edit form with no feedback."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

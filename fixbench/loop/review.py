@@ -13,7 +13,7 @@ from fixbench.tasks.records import NO_RULE, Task
 from fixbench.tasks.results import Cause, Mark, Nearness, Reply, Result, Review, Round, Severity
 
 REACH = 4
-"""A finding within so many lines of the plant has located it."""
+"""A finding within so many lines of the planted bug has located it."""
 MOST_FINDINGS = 5
 _SHORTEST_QUOTE = 6
 _FENCED = re.compile(r"^[ \t]*(`{3,})(?:json)?[ \t]*\n(.*?)\n[ \t]*\1[ \t]*$", re.MULTILINE | re.DOTALL | re.IGNORECASE)
@@ -118,7 +118,7 @@ def _marked(task: Task, said: _Answer) -> Review:
         for finding in said.findings
     ]
     if len(marks) > MOST_FINDINGS:
-        # Enough guesses always hit the plant, so they are counted and earn nothing.
+        # Enough guesses always hit the planted bug, so they are counted and earn nothing.
         return Review(rule_id=said.rule_id, findings=marks)
     right = said.decision == task.expected
     # Only a right approval has nothing to point at.

@@ -77,12 +77,12 @@ class Verdict(Record):
 
 
 class Round(Record):
-    """One reply, what the loop heard after it, and the grade it was given once the loop had ended."""
+    """One reply, the feedback on it, and the grade it was given once the loop had ended."""
 
     status: Status
     cause: Cause | None = None
     feedback: str = ""
-    """Empty when the loop heard nothing, or the arm has no loop. The last round's was never sent."""
+    """Empty when nothing failed, or the arm has no loop. The last round's was never sent."""
     feedback_kind: FeedbackKind | None = None
     finish_reason: FinishReason = "stop"
     tokens: Tokens = Tokens()

@@ -137,7 +137,9 @@ def test_the_loop_is_accounted_for(tmp_path, figures, words):
 
 def test_a_one_shot_arm_has_no_loop_and_a_graded_patch_no_replies(tmp_path, figures, words):
     one_shot = run_passing(tmp_path / "a", 2, {0}, settings={"repairs": 0})
-    graded = write_run(tmp_path / "b", 1, [result(0, "resolved", rounds=[])], arm="grade")
+    graded = write_run(
+        tmp_path / "b", 1, [result(0, "resolved", rounds=[])], arm="grade", settings={"predictions": "a"}
+    )
     first, second = figures(one_shot, graded)["runs"]
     assert first["loop"] is second["loop"] is second["instrument"] is None
     assert "silence" not in words(one_shot)

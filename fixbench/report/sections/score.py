@@ -95,5 +95,5 @@ def _notes_on(run: RunFigures) -> Iterator[str]:
         yield f"Ranges are 95% intervals{over}. One task is worth {run.points_per_task:.3g} points."
     if run.round_zero_from:
         yield f"Round 0 was not asked again, but taken from the run {PurePath(run.round_zero_from).name}."
-    if run.arm != "grade" and (note := _NOT_A_MODEL.get(run.model.partition("/")[0])):
+    if "predictions" not in run.settings and (note := _NOT_A_MODEL.get(run.model.partition("/")[0])):
         yield note
