@@ -1,4 +1,4 @@
-"""One machine's means to run code: a sandbox, its environments, its mirrors, and the sandboxes that are running."""
+"""What one machine needs to run code: a back end, its environments, its mirrors, and the running sandboxes."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -68,11 +68,11 @@ class SandboxPool:
     def workspace(self, prepared: Prepared, owner: str | None = None) -> Iterator[Workspace]:
         """A fresh sandbox or, for an `owner`, the one that it used last. Owners never share a sandbox, or what it has built.
 
-        Whatever comes of the block counts only if the environment is intact at its end.
+        The block's result counts only if the environment is intact at its end.
         """
-        workspace = self._idle_one(prepared, owner) or self._new_one(prepared)
+        workspace = self._take_idle(prepared, owner) or self._start_new(prepared)
         try:
-            with self._inspected(workspace.sandbox, prepared, always=True):
+            with self._checked(workspace.sandbox, prepared, always=True):
                 yield workspace
         except Rejected:
             self._release(workspace, owner)
@@ -83,7 +83,7 @@ class SandboxPool:
         self._release(workspace, owner)
 
     @contextmanager
-    def _inspected(self, sandbox: Sandbox, prepared: Prepared, *, always: bool) -> Iterator[None]:
+    def _checked(self, sandbox: Sandbox, prepared: Prepared, *, always: bool) -> Iterator[None]:
         """A damaged environment is forgotten, so that the job's next try builds it again. It explains any fault too."""
         try:
             yield
@@ -124,14 +124,14 @@ class SandboxPool:
             self._discard(workspace)
         self._held.close()
 
-    def _idle_one(self, prepared: Prepared, owner: str | None) -> Workspace | None:
+    def _take_idle(self, prepared: Prepared, owner: str | None) -> Workspace | None:
         with self._lock:
             for index, (name, workspace) in enumerate(self._idle):
                 if name == owner and workspace.prepared.snapshot == prepared.snapshot and workspace.sandbox.alive:
                     return self._idle.pop(index)[1]
         return None
 
-    def _new_one(self, prepared: Prepared) -> Workspace:
+    def _start_new(self, prepared: Prepared) -> Workspace:
         self.require_open()
         try:
             sandbox = self.backend.start(prepared.snapshot)
@@ -140,7 +140,7 @@ class SandboxPool:
                 self.environments.forget(prepared)
             raise
         try:
-            with self._inspected(sandbox, prepared, always=False):
+            with self._checked(sandbox, prepared, always=False):
                 workspace = Workspace(sandbox, prepared, self.options.timeout)
             with self._lock:
                 self.require_open()

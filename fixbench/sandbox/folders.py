@@ -1,4 +1,4 @@
-"""What bubblewrap and host share: snapshots that are folders, and an supervisor that is a child process."""
+"""What bubblewrap and host share: snapshots that are folders, and a supervisor that is a child process."""
 
 import errno
 import filecmp
@@ -143,7 +143,7 @@ def remove_folder(folder: Path) -> None:
 def spawn(
     command: Sequence[str], path: str, pass_fds: Sequence[int] = (), watch: Callable[[], Limit | None] = lambda: None
 ) -> Channel:
-    """Start an supervisor with no variable but PATH, in a session that the terminal's Ctrl-C does not reach."""
+    """Start a supervisor with no variable but PATH, in a session that the terminal's Ctrl-C does not reach."""
     # A socket, since a command could open a pipe again through /proc, and so keep the supervisor from seeing its end.
     ours, theirs = socket.socketpair()
     with theirs:

@@ -12,6 +12,7 @@ import shlex
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Literal, NamedTuple
@@ -24,7 +25,7 @@ from fixbench.text import last_words
 Limit = Literal["time", "memory", "processes", "disk", "output"]
 _COUNTED: tuple[Limit, ...] = ("memory", "processes")
 _WATCH_SECONDS = 0.1
-_SWEEP_SECONDS = 60
+_KILL_SECONDS = 60
 _RETRY = "Run the same command again; finished work is kept."
 _FULL_BYTES = 2**20
 _FULL_FILES = 16
@@ -57,13 +58,13 @@ def supervisor_command(work: str, *folders: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Channel:
-    """A back end's line to its supervisor."""
+    """A back end's connection to its supervisor."""
 
     send: Callable[[bytes], None]
     chunks: Iterator[bytes]
     close: Callable[[], None]
     watch: Callable[[], Limit | None] = lambda: None
-    """Polled while a command runs, by a back end that must enforce its limits from outside."""
+    """Polled while anything runs, by a back end that must enforce its limits from outside."""
     oom_kills: Callable[[], int] = lambda: 0
     """The kernel's count, from a back end whose sandboxes have no cgroup of their own."""
 
@@ -79,6 +80,16 @@ class Completed:
     @property
     def text(self) -> str:
         return self.output.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Process:
+    """A command that stays while others run."""
+
+    exit_code: Callable[[], int | None]
+    """None while it runs."""
+    output: Callable[[], bytes]
+    """Both streams; of a long output, at least the last 256 KB."""
 
 
 class _Disk(NamedTuple):
@@ -103,12 +114,17 @@ class Sandbox:
         """For a command that names none."""
         self.crowded = False
         """Over half of its scratch space is taken."""
+        self.commands = self.limits_met = 0
+        """How many commands it has run, and how many of them met a limit."""
+        self.has_started = False
+        self._exit_codes: dict[int, int] = {}
+        self._lock = threading.RLock()
         self._channel, self._bounded = channel, bounded
         self._max_output = output_mb * 2**20
         self._events: dict[str, int] = {}
         self._chunks: queue.Queue[bytes] = queue.Queue(maxsize=256)
         self._closed = threading.Event()
-        self._reader = threading.Thread(target=self._pump, daemon=True)
+        self._reader = threading.Thread(target=self._read_chunks, daemon=True)
         self._reader.start()
 
     @property
@@ -126,16 +142,70 @@ class Sandbox:
         stderr: bool = True,
     ) -> Completed:
         """Run a command, and then kill whatever it left running. Without `stderr`, that stream is discarded."""
+        command = self._command(argv, cwd, variables) + ("" if stderr else " 2>/dev/null")
+        with self._lock:
+            self._limit_started()
+            ended = log.started(f"sandbox: {' '.join(argv)}")
+            done = self._exchange("run", _new_mark(), command, stdin, timeout)
+        ended(f"exit {done.code}{f' ({done.limit} limit)' if done.limit else ''}")
+        return done
+
+    def start(
+        self, argv: Sequence[str], *, cwd: str | None = None, variables: Mapping[str, str] | None = None
+    ) -> Process:
+        """Start a command that stays, with all that it starts, until it ends by itself or the sandbox does."""
+        mark = _new_mark()
+        with self._lock:
+            number = int(self._exchange("start", mark, self._command(argv, cwd, variables)).output)
+            if not self.has_started:
+                self.has_started = True
+                threading.Thread(target=self._watch_started, daemon=True).start()
+
+        def exit_code() -> int | None:
+            self.run(["true"], cwd="/")  # The supervisor's report after any command says which have ended.
+            return self._exit_codes.get(number)
+
+        path = f"{self.work}/log-{mark.decode()}"
+        return Process(exit_code, lambda: self.run(["cat", f"{path}.old", path], cwd="/", stderr=False).output)
+
+    @contextmanager
+    def output_limit(self, size: int) -> Iterator[None]:
+        """For commands of our own, whose output the user's limit is not about."""
+        with self._lock:
+            usual, self._max_output = self._max_output, size
+            try:
+                yield
+            finally:
+                self._max_output = usual
+
+    def _watch_started(self) -> None:
+        with suppress(InfrastructureError):
+            while not self._closed.wait(_WATCH_SECONDS):
+                with self._lock:
+                    self._limit_started()
+
+    def _limit_started(self) -> None:
+        """Between commands, only what was started to stay can be over a limit."""
+        if self.has_started and self._channel.watch():
+            self._exchange("stop", _new_mark(), "true")
+
+    def _command(self, argv: Sequence[str], cwd: str | None, variables: Mapping[str, str] | None) -> str:
         assignments = [f"{name}={value}" for name, value in {**self.variables, **(variables or {})}.items()]
         command = f"cd {_quote(cwd or self.cwd)} && export {' '.join(map(_quote, assignments))}"
         command += f' && PATH={_quote("".join(f"{folder}:" for folder in self.path))}"$PATH"'
-        command += f" && exec -- {' '.join(map(_quote, argv))}{'' if stderr else ' 2>/dev/null'}"
-        ended = log.started(f"sandbox: {' '.join(argv)}")
-        mark, kills = secrets.token_hex(12).encode(), self._channel.oom_kills()
-        self._send(b"%s %d %s\n" % (mark, len(stdin), command.encode(errors="surrogateescape")) + stdin)
+        return f"{command} && exec -- {' '.join(map(_quote, argv))}"
+
+    def _exchange(
+        self, verb: str, mark: bytes, command: str, stdin: bytes = b"", timeout: float | None = None
+    ) -> Completed:
+        self.commands += 1
+        kills = self._channel.oom_kills()
+        self._send(mark + f" {verb} {len(stdin)} {command}\n".encode(errors="surrogateescape") + stdin)
         output, stopped_by = self._until_exit(mark, timeout or self.timeout)
         self._send(b"\n")
-        report = self._until_swept(mark, output)
+        report = self._until_killed(mark, output)
+        for number, code in re.findall(rb"ended=(\d+),(\d+)", report):
+            self._exit_codes.setdefault(int(number), int(code))
         exit_line = re.search(mark + rb" exit (\d+)\n", output)
         length = output.index(mark)
         body = bytes(output[: min(length, self._max_output)])
@@ -147,9 +217,8 @@ class Sandbox:
         if not self._bounded and (lacking := exhausted or stopped_by) in ("disk", *_COUNTED):
             raise _out_of(lacking)
         limit = exhausted or stopped_by or ("output" if length > self._max_output else None)
-        done = Completed(int(exit_line[1]) if exit_line and not stopped_by else 137, body, limit)
-        ended(f"exit {done.code}{f' ({limit} limit)' if limit else ''}")
-        return done
+        self.limits_met += limit is not None
+        return Completed(int(exit_line[1]) if exit_line and not stopped_by else 137, body, limit)
 
     def must(self, argv: Sequence[str], *, cwd: str | None = None, stdin: bytes = b"") -> bytes:
         """Run a command of our own, whose failure can only be the sandbox's."""
@@ -186,15 +255,15 @@ class Sandbox:
         except (OSError, ValueError) as error:
             raise self._died(b"") from error
 
-    def _pump(self) -> None:
+    def _read_chunks(self) -> None:
         try:
             for chunk in self._channel.chunks:
-                self._offer(chunk)
+                self._enqueue(chunk)
         except Exception:  # However the stream broke, the reader learns of it from the empty chunk.
             pass
-        self._offer(b"", last=True)
+        self._enqueue(b"", last=True)
 
-    def _offer(self, chunk: bytes, *, last: bool = False) -> None:
+    def _enqueue(self, chunk: bytes, *, last: bool = False) -> None:
         while (chunk or last) and not self._closed.is_set():
             try:
                 return self._chunks.put(chunk, timeout=1)
@@ -231,9 +300,9 @@ class Sandbox:
                     return output, limit
         return output, None
 
-    def _until_swept(self, mark: bytes, output: bytearray) -> bytes:
+    def _until_killed(self, mark: bytes, output: bytearray) -> bytes:
         end_line = re.compile(mark + rb" end(.*)\n")
-        deadline = time.monotonic() + _SWEEP_SECONDS
+        deadline = time.monotonic() + _KILL_SECONDS
         while not (end := end_line.search(output, self._receive(output))):
             if time.monotonic() > deadline:
                 raise self._died(output)
@@ -259,6 +328,11 @@ class Sandbox:
         self.close()
         words = last_words(bytes(output[-400:]).decode(errors="replace"), 2)
         return InfrastructureError(f"The sandbox ended while in use. {words}".strip(), _RETRY)
+
+
+def _new_mark() -> bytes:
+    """A word that no output holds by chance, with which the supervisor ends a command's output."""
+    return secrets.token_hex(12).encode()
 
 
 def _out_of(lacking: Limit) -> InfrastructureError:

@@ -1,25 +1,77 @@
 # The one long-lived process of a sandbox. It runs commands that arrive on its input, and prints their output.
 #
-#   in:  MARK INPUT_BYTES COMMAND, the input, and later any line, which ends the command and all it started
-#   out: the command's output, "MARK exit CODE" when it ends by itself, and "MARK end EVENTS" once nothing runs
+#   in:  MARK VERB INPUT_BYTES COMMAND, the input, and later any line, which ends the command and all it started
+#   out: the command's output, "MARK exit CODE" when it ends by itself, and "MARK end EVENTS" once it is all gone
 #
+# VERB is `run`; or `start`, for a command that stays, whose id is printed; or `stop`, which first ends those that stayed.
 # When its input closes, as it does when fixbench dies, it kills everything and leaves.
 # Its arguments are the folders whose free space it reports, the first of them its scratch folder.
 work=$1
 set -m
 exec 2>/dev/null
 
-sweep() {
+started=() # The ids of the commands that were started to stay.
+
+# What `run` starts is told from what stays by its limit on file locks: Linux does not enforce that limit,
+# every child inherits it, and no process without privileges can raise it again.
+run_locks=65521
+kill_runs() {
+    local process limits none=1
+    for process in /proc/[0-9]*; do
+        limits=
+        read -r -d '' limits <"$process/limits"
+        if [ "$process" != /proc/1 ] && [[ ! $limits =~ $own_locks ]]; then kill -9 "${process#/proc/}" && none=0; fi
+    done
+    return $none
+}
+if [ $$ = 1 ]; then own_locks="Max file locks +[a-z0-9]+ +$(ulimit -H -x) "; fi
+
+end_command() {
     # Only the first process of a namespace of its own may kill all others. It is also safe from them.
-    if [ $$ = 1 ]; then
-        kill -9 -1
-        wait
-        while kill -9 -1; do sleep 0.01; done
-    elif [ -n "$job" ]; then
-        kill -9 -- "-$job"
-        wait
+    if [ $$ != 1 ]; then
+        if [ -n "$job" ]; then kill -9 -- "-$job"; wait "$job"; fi
+    elif [ ${#started[@]} = 0 ]; then
+        end_all
+    else
+        # All are paused meanwhile, so that none can escape by forking.
+        kill -STOP -1
+        kill_runs
+        wait "$job"
+        while kill_runs; do :; done
+        make_room
+        kill -CONT -1
     fi
     job=
+}
+
+end_all() {
+    local id
+    if [ $$ = 1 ]; then kill -9 -1; else for id in $job "${started[@]}"; do kill -9 -- "-$id"; done; fi
+    for id in "${started[@]}"; do wait "$id"; ended+=" ended=$id,$?"; done
+    wait
+    if [ $$ = 1 ]; then while kill -9 -1; do sleep 0.01; done; fi
+    started=()
+}
+
+# Commands that stay must not take the last few processes, which the supervisor needs.
+make_room() {
+    local folder now most
+    for folder in /sys/fs/cgroup /sys/fs/cgroup/pids; do
+        if read -r now <$folder/pids.current && read -r most <$folder/pids.max && [ $((now + 8)) -gt "$most" ]; then end_all; fi
+    done
+}
+
+# Its output goes to two files in turn, so that the newest is there and the size is bounded.
+stay() {
+    set +m
+    export log=$work/log-$mark
+    exec 3> >(SHELL=/bin/sh split -b 256K --filter='mv -f "$log" "$log.old"; cat >"$log" || cat >/dev/null')
+    export -n log
+    ({ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; eval "$command") >&3 2>&1 3>&-
+    code=$?
+    exec 3>&-
+    for _ in {1..20}; do kill -0 $! && sleep 0.05; done # For the last of its output to be written.
+    exit $code
 }
 
 counter() {
@@ -40,7 +92,13 @@ events() {
     counter max processes pids.events || counter max processes pids/pids.events
 }
 
-while LC_ALL=C read -r mark size command; do
+while LC_ALL=C read -r mark verb size command; do
+    if [ "$verb" = stop ]; then end_all; elif [ $$ = 1 ] && [ ${#started[@]} != 0 ]; then make_room; fi
+    if [ "$verb" = start ]; then
+        stay </dev/null >/dev/null &
+        started+=($!)
+        command="echo $!"
+    fi
     input=/dev/null
     if [ "$size" != 0 ]; then
         input=$work/input
@@ -49,6 +107,7 @@ while LC_ALL=C read -r mark size command; do
     fi
     {
         set +m
+        if [ $$ = 1 ]; then ulimit -x $run_locks; fi
         # Outlive a signal that the command sends to its whole group.
         trap : HUP INT QUIT TERM USR1 USR2
         # When memory runs out, the kernel is to kill the command, and not the supervisor.
@@ -57,10 +116,12 @@ while LC_ALL=C read -r mark size command; do
     } </dev/null &
     job=$!
     read -r _ || break
-    sweep
-    printf '%s end' "$mark"
+    end_command
+    for id in "${started[@]}"; do kill -0 "$id" || { wait "$id"; ended+=" ended=$id,$?"; }; done
+    printf '%s end%s' "$mark" "$ended"
+    ended=
     if [ $$ = 1 ]; then events; fi
     stat -f --printf ' free=%S,%a,%b,%d,%c' "$@"
     echo
 done
-sweep
+end_all

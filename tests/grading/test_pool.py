@@ -3,12 +3,14 @@
 import json
 import threading
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from fixbench.errors import FetchError, InfrastructureError
 from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.grading.verdict import grade
+from fixbench.languages.base import SuiteRun
 from fixbench.loop.feedback import check_patch
 from fixbench.loop.predictions import grade_predictions
 from fixbench.loop.run.filling import RunContext
@@ -91,6 +93,18 @@ def test_each_run_finds_exactly_its_tree(adder, pool):
             assert sorted(sandbox.must(["sh", "-c", listing]).decode().split("\n")[1:]) == listings[number]
             assert sandbox.must(["find", sandbox.home, "-mindepth", "1"]) == b""
             sandbox.must(["sh", "-c", 'mkdir -p left/over "$HOME/left" && chmod 0 left/over left'])
+
+
+def test_each_suite_runs_on_its_own_build_output(adder, pool):
+    def build(sandbox, *_):
+        sandbox.must(["bash", "-c", "[ ! source -nt output ] || cp source output"])
+        return lambda *_: SuiteRun(log=sandbox.run(["sh", "-c", "cat output; echo spoilt | tee source >output"]).text)
+
+    with pool.workspace(pool.prepared(adder.task)) as workspace:
+        workspace.language = SimpleNamespace(runner=SimpleNamespace(build=build))
+        red, green = (workspace.build({"source": File(text)}, []) for text in (b"red", b"green"))
+        logs = [suite(60, bool).log for suite in (green, green, red, red, green)]
+    assert logs == ["green", "green", "red", "red", "green"]
 
 
 @pytest.fixture

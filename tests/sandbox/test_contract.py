@@ -126,6 +126,7 @@ from fixbench.settings import Settings
 name, cache, layer, seconds = sys.argv[1].split("|")
 sandbox = open_backend(name, Path(cache), Settings()).start(Snapshot(*literal_eval(layer)))
 print(sandbox.work, flush=True)
+sandbox.start(["sleep", seconds])
 sandbox.run(["sleep", seconds])
 """
 
@@ -135,7 +136,7 @@ def test_a_sandbox_ends_by_itself_when_its_driver_is_killed(ready, tmp_path):
     seconds = unique_seconds()
     told = f"{ready.name}|{ready.cache}|{astuple(ready.snapshot)}|{seconds}"
     with running([sys.executable, "-c", _DRIVER, told], tmp_path / "log"):
-        wait_for(lambda: processes_with(seconds), "the command")
+        wait_for(lambda: len(processes_with(seconds)) == 2, "the commands")
     wait_for(lambda: not processes_with(seconds), "its end", 60)
     wait_for(lambda: not os.path.lexists((tmp_path / "log").read_text().strip()), "its scratch folder to go", 60)
 
