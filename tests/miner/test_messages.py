@@ -2,7 +2,8 @@ import pytest
 
 from fixbench.miner.licenses import license_of
 from fixbench.miner.messages import reads_as_fix, statement
-from fixbench.miner.signals.wording import is_vague, leaks_fix
+from fixbench.miner.signals.leak import leaks_fix
+from fixbench.miner.signals.vague import is_vague
 from fixbench.tasks.tree import File
 
 

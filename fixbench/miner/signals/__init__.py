@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from fixbench.miner.signals import wording
+from fixbench.miner.signals import feature, leak, vague
 from fixbench.miner.signals.subject import Subject
 from fixbench.tasks.records import Task
 
 _ON_THE_STATEMENT: dict[str, Callable[[Subject], str]] = {
-    "statement_leaks_fix": wording.leak,
-    "vague_statement": wording.vagueness,
+    "statement_leaks_fix": leak.leak,
+    "vague_statement": vague.vagueness,
+    "feature": feature.feature,
 }
 
 
