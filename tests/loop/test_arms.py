@@ -61,8 +61,8 @@ def test_the_writer_and_the_fixer_each_have_their_own_address_key_and_price(go_s
     with OpenAIServer(answer) as fixer, OpenAIServer(answer) as writer:
         asked = Evaluation(make_arm("test-loop", repairs=0), spec("FIXER", fixer, 1), spec("WRITER", writer, 20))
         assert not evaluate(task_set, task_set.tasks[:1], asked, tmp_path, RunContext(PoolOptions(sandbox)))
-    assert [call.headers["authorization"] for call in fixer.calls] == ["Bearer made-up-FIXER"]
-    assert [call.headers["authorization"] for call in writer.calls] == ["Bearer made-up-WRITER"]
+    assert [call.headers["authorization"] for call in fixer.requests] == ["Bearer made-up-FIXER"]
+    assert [call.headers["authorization"] for call in writer.requests] == ["Bearer made-up-WRITER"]
     assert load_run(tmp_path).results[0].cost_usd == 21
 
 

@@ -19,7 +19,7 @@ def story(result):
     return [(turn.cause or turn.status, turn.feedback_kind) for turn in result.rounds]
 
 
-def test_the_loop_hears_the_applier_the_compiler_and_the_tests(play):
+def test_the_model_is_shown_errors_of_the_applier_the_compiler_and_the_tests(play):
     played = play(["No idea.", DOES_NOT_BUILD, BREAKS_A_TEST, RIGHT_WITHOUT_ITS_IMPORT], "--repairs", 5)
     assert story(played.result) == [
         ("no_edit", "applier"),
