@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import default_output, exit_on_faults, pool_options, say_next
+from fixbench.cli.common import default_output, exit_on_faults, pool_options, say, say_next
 from fixbench.errors import FixbenchError, InputError
-from fixbench.text import printable
+from fixbench.text import counted, printable
 
 if TYPE_CHECKING:
     from fixbench.tasks.records import Funnel
@@ -71,10 +71,24 @@ def command(
     for repo, funnel in mined.funnel.items():
         print_funnel(repo, funnel)
     if any(funnel.tasks for funnel in mined.funnel.values()):
-        say_next(output, "evaluate", output, "--arm", "edit-loop", "--model", "openai/NAME")
+        say_validity(output)
     elif any(funnel.rejections for funnel in mined.funnel.values()):
         on_stderr().say(f"\nNo task was found. {output / 'rejected.jsonl'} says why for each candidate.")
     exit_on_faults(mined.faults)
+
+
+def say_validity(output: Path) -> None:
+    from fixbench.tasks.sets import open_set
+    from fixbench.tasks.validity import validity, validity_counts
+
+    tasks = open_set(output).tasks
+    say(f"\nThe set has {counted(len(tasks), 'task')}: {validity_counts(tasks)}.")
+    if any(validity(task) == "unaudited" for task in tasks):
+        say_next(output, "audit", output)
+    elif any(task.is_valid for task in tasks):
+        say_next(output, "select", output, "--valid")
+    else:
+        say_next(output, "show", output)
 
 
 def print_funnel(repo: str, funnel: "Funnel") -> None:

@@ -20,6 +20,7 @@ from fixbench.errors import InputError
 from fixbench.publish.features import COLUMNS
 from fixbench.publish.privacy import Public
 from fixbench.tasks.records import Task
+from fixbench.tasks.validity import validity
 from fixbench.text import printable
 
 _BEGIN = "<!-- fixbench begins {}: each upload rewrites this part, so add your own text outside it -->"
@@ -101,10 +102,17 @@ def _facts(public: Public) -> dict[str, Any]:
         "settings": {k: json.dumps(v) for k, v in public.manifest.settings.items() if v and k != "repos"},
         "kinds": Counter(task.failure_kind for task in public.tasks if task.derived_as != "rules").most_common(),
         "derived": Counter(task.derived_as for task in public.tasks if task.derived_as).most_common(),
+        "validities": Counter(map(validity, public.tasks)),
+        "statements": Counter(map(_statement_source, public.tasks)),
         "flags": Counter(flag for task in public.tasks for flag in task.flags).most_common(),
         "verified": sum(sum(funnel.tasks.values()) for funnel in funnels),
         "rejections": sum((Counter(funnel.rejections) for funnel in funnels), Counter[str]()).most_common(),
     }
+
+
+def _statement_source(task: Task) -> str:
+    """Of the derived tasks, only an already-fixed one keeps its parent's statement."""
+    return task.statement_source if task.derived_as in ("", "already-fixed") else "derived"
 
 
 def _cell(value: object) -> str:

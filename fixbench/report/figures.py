@@ -233,6 +233,9 @@ class RunFigures:
     unfinished: int
     pass_at_1: Rate | None
     interval: Interval | None
+    valid: Group | None
+    flagged_tasks: int
+    unaudited_tasks: int
     pass_at_k: dict[int, Estimate]
     points_per_task: float | None
     causes: dict[Cause, int]

@@ -41,6 +41,7 @@ class TaskFacts:
     failure_kind: str
     source_chars: int
     new_symbols: bool
+    validity: str
     fix_lines: int
     net_lines: int
     """Those that its patch adds, less those that it removes."""
@@ -199,6 +200,7 @@ def _task_facts(task: TaskSummary) -> TaskFacts:
         failure_kind=sys.intern(task.failure_kind),
         source_chars=task.source_chars,
         new_symbols=bool(task.new_symbols),
+        validity="derived" if task.derived_as else task.validity,
         fix_lines=added + removed,
         net_lines=added - removed,
         title=first_line(task.problem_statement),

@@ -13,6 +13,7 @@ from fixbench.tasks.results import Result
 from fixbench.tasks.runs import is_run
 from fixbench.tasks.selection import find_task
 from fixbench.tasks.sets import open_set
+from fixbench.tasks.validity import validity, validity_counts
 from fixbench.text import counted, printable, shortened
 
 _DIFF_STYLES = (("diff ", "bold"), ("+++ ", "bold"), ("--- ", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"))
@@ -56,12 +57,13 @@ def _set_list(tasks: Sequence[Task]) -> Iterator[Text]:
             t.created_at[:10],
             t.failure_kind if t.expected == "patch" else t.expected,
             f"{t.source_chars:>7,}",
+            validity(t),
             first_line(t.problem_statement)[:72],
         ]
         for t in tasks
     ]
-    yield from _columns(["task", "date", kind, "  chars", "statement"], rows)
-    yield _text(counted(len(tasks), "task"), "bold")
+    yield from _columns(["task", "date", kind, "  chars", "validity", "statement"], rows)
+    yield _text(f"{counted(len(tasks), 'task')}: {validity_counts(tasks)}", "bold")
 
 
 def _run_list(run: RunFacts) -> Iterator[Text]:
@@ -100,6 +102,8 @@ def _task(task: Task, full: bool) -> Iterator[Text]:
         "expected": task.expected if task.expected != "patch" else "",
         "parent": task.derived_from,
         "sources": f"{', '.join(task.source_files)} ({counted(task.source_chars, 'character')})",
+        "statement": "" if task.derived_as else f"from {task.statement_source}",
+        "validity": "" if task.derived_as else validity(task),
         "flags": ", ".join(task.flags),
     }
     if task.derived_as == "rules":  # The others are stand-ins, since a case has no repository.
@@ -108,6 +112,10 @@ def _task(task: Task, full: bool) -> Iterator[Text]:
     yield _text(task.instance_id, "bold")
     yield from (_text(f"{name:<11} {value}") for name, value in facts.items() if value)
     yield from _part("Statement", task.problem_statement)
+    for flag, evidence in task.audit.evidence.items():
+        yield from _part(f"Evidence for {flag}", evidence, diff=flag == "weak_tests")
+    for flag, note in task.audit.notes.items():
+        yield from _part(f"Note on the check for {flag}", note)
     yield from _names("New symbols", task.new_symbols, full)
     yield from _names("Planted lines", task.planted_lines, full)
     yield from _names("Overruled tests", task.overruled_tests, full)

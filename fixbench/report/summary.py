@@ -32,6 +32,8 @@ def summarise(run: RunFacts, label: str) -> RunFigures:
     statuses = Counter(attempt.status for attempt in run.attempts)
     causes = Counter(attempt.cause for attempt in run.attempts if attempt.status == "unresolved")
     whole = group(run, list(run.tasks.values())) if run.tasks else None
+    valid = [task for task in run.tasks.values() if task.validity == "valid"]
+    validities = Counter(task.validity for task in run.tasks.values())
     return RunFigures(
         label=label,
         name=run.name,
@@ -56,6 +58,9 @@ def summarise(run: RunFacts, label: str) -> RunFigures:
         unfinished=run.planned - len(run.attempts),
         pass_at_1=whole.pass_at_1 if whole else None,
         interval=whole.interval if whole else None,
+        valid=group(run, valid) if valid else None,
+        flagged_tasks=validities["flagged"],
+        unaudited_tasks=validities["unaudited"],
         pass_at_k=_pass_at_k(run),
         points_per_task=100 / len(run.tasks) if run.tasks else None,
         causes={cause: causes[cause] for cause in get_args(Cause)},

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from fixbench.tasks.records import FORMAT_VERSION, DerivedAs, Expected, Name, Record
+from fixbench.tasks.validity import Validity
 from fixbench.version import __version__
 
 Status = Literal["resolved", "unresolved", "error"]
@@ -189,6 +190,7 @@ class TaskSummary(Record):
     source_chars: int
     new_symbols: list[str] = []
     flags: list[str] = []
+    validity: Validity = "unaudited"
     problem_statement: str
     patch: str
 

@@ -16,7 +16,7 @@ from fixbench.tasks.sets import TaskSet, open_set, write_set
 
 
 def united(sets: Iterable[TaskSet]) -> list[Task]:
-    """The tasks of `sets`, each once. Two that share a name must be the same task."""
+    """The tasks of `sets`, each once. Two that share a name must be the same task, and an audited copy stands."""
     found: dict[str, tuple[Task, str]] = {}
     for task_set in sets:
         for task in task_set.tasks:
@@ -26,6 +26,8 @@ def united(sets: Iterable[TaskSet]) -> list[Task]:
                     f"{where} and {task_set.location} hold different tasks named {task.instance_id}.",
                     "Keep the two sets apart, or leave one version out with `fixbench select --exclude`.",
                 )
+            if task.is_audited and not first.is_audited:
+                found[task.instance_id] = task, task_set.location
     return [task for task, _ in found.values()]
 
 

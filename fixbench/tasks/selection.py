@@ -5,9 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
+from functools import partial
 
 from fixbench.errors import InputError
-from fixbench.tasks.records import FLAGS, Task, digest
+from fixbench.tasks.records import FLAGS, INVALIDATING, Task, digest
+from fixbench.tasks.validity import validity
+
+UNAUDITED = "--valid (not audited)"
+UNPROVEN_PARENT = "--valid (derived from no valid task)"
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,10 @@ class Selection:
     licenses: Sequence[str] = ()
     failure_kind: str | None = None
     without: Sequence[str] = ()
+    valid: bool = False
     exclude: Sequence[Task] = ()
+    spoilers: Callable[[Sequence[Task]], Collection[str]] | None = None
+    """Finds the ids of the tasks that show a held-out fix. It reads trees, so it is given only what the filters leave."""
     max_per_repo: int | None = None
     sample: int | None = None
     seed: int = 0
@@ -40,6 +48,13 @@ def select(tasks: Sequence[Task], wanted: Selection) -> tuple[list[Task], dict[s
 
     for flag, passes in _filters(wanted):
         narrow(flag, passes)
+    if wanted.valid:
+        for flag, passes in _validity_filters(tasks):
+            if not all(map(passes, kept)):
+                narrow(flag, passes)
+    if wanted.spoilers:
+        spoilers = wanted.spoilers(kept)
+        narrow("--held-out", lambda task: task.instance_id not in spoilers)
     if wanted.max_per_repo is not None:
         newest = _newest(kept, wanted.max_per_repo)
         narrow("--max-per-repo", lambda task: task.instance_id in newest)
@@ -88,9 +103,27 @@ def _filters(wanted: Selection) -> Iterator[tuple[str, Callable[[Task], bool]]]:
         yield "--failure-kind", lambda task: task.failure_kind == wanted.failure_kind
     if flags := _folded(wanted.without):
         yield "--without", lambda task: not flags & _folded(task.flags)
-    # Not by name, so that a fork's copy of a fix, a backport of it, and the tasks derived from it all go.
-    if excluded := {mark for task in wanted.exclude for mark in (task.fix_commit, task.patch_id) if mark}:
-        yield "--exclude", lambda task: excluded.isdisjoint((task.fix_commit, task.patch_id))
+    if wanted.exclude:
+        yield "--exclude", lacks_fixes_of(wanted.exclude)
+
+
+def lacks_fixes_of(others: Sequence[Task]) -> Callable[[Task], bool]:
+    """Not by name, so that a fork's copy of a fix, a backport of it, and the tasks derived from it all go."""
+    marks = {mark for task in others for mark in (task.fix_commit, task.patch_id) if mark}
+    return lambda task: marks.isdisjoint((task.fix_commit, task.patch_id))
+
+
+def _validity_filters(tasks: Sequence[Task]) -> Iterator[tuple[str, Callable[[Task], bool]]]:
+    """A derived task is not audited, so it stays or goes with its parent."""
+    for flag in INVALIDATING:
+        yield f"--valid ({flag})", partial(_lacks, flag)
+    yield UNAUDITED, lambda task: validity(task) != "unaudited"
+    parents = {task.instance_id for task in tasks if validity(task) == "valid"}
+    yield UNPROVEN_PARENT, lambda task: not task.derived_as or task.derived_from in parents
+
+
+def _lacks(flag: str, task: Task) -> bool:
+    return flag not in task.flags
 
 
 def _newest(tasks: list[Task], per_repo: int) -> set[str]:

@@ -9,7 +9,7 @@ from fixbench.publish.features import COLUMNS
 from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.records import Funnel, Manifest, Task
 from fixbench.tasks.sets import TaskSet, open_set
-from tests.support.sets import make_local_set, make_task
+from tests.support.sets import audited, make_local_set, make_task
 
 
 def written(folder, tasks, manifest=None, **how):
@@ -47,6 +47,15 @@ def test_splits_with_different_fields_load_together(tmp_path, load):
     dataset = load(written(tmp_path / "out", second, split="train"))
     assert (dataset["test"][0]["only_second"], dataset["train"][0]["only_second"]) == (None, "b")
     assert (open_set(tmp_path / "out").tasks, open_set(f"{tmp_path}/out#train").tasks) == (first, second)
+
+
+def test_the_card_counts_valid_tasks_and_says_when_a_model_wrote_statements(tmp_path):
+    tasks = [audited(make_task(0, statement_source="model")), audited(make_task(1), feature="Add"), make_task(2)]
+    card = (written(tmp_path / "out", tasks) / "README.md").read_text()
+    for row in ("**valid** | **1**", "flagged feature | 1", "not audited | 1", "statement source commit | 2"):
+        assert f" {row} |" in card
+    assert "A model wrote the statement of 1 of" in card
+    assert "A model wrote" not in (written(tmp_path / "other", tasks[1:]) / "README.md").read_text()
 
 
 def test_the_card_gives_the_funnel_and_the_licences(tmp_path):

@@ -4,6 +4,7 @@ from fixbench.errors import InputError
 from fixbench.tasks.records import Environment, Manifest, Task
 from fixbench.tasks.results import WrittenTest
 from fixbench.tasks.sets import write_set
+from tests.support import sets
 from tests.support.runs import diff, played, result, save_text, task_id, write_run
 
 
@@ -39,7 +40,7 @@ def test_a_set_is_listed_a_task_a_line(a_set, cli):
     _, first, _, total = cli("show", a_set).stdout.splitlines()
     assert first.split()[:4] == ["sample__shop-abababababab", "2025-03-01", "assertion", "1,200"]
     assert first.endswith("Fix [bold]rounding\\x1b[2J")
-    assert total == "2 tasks"
+    assert total == "2 tasks: 0 valid, 2 awaiting `fixbench audit`"
 
 
 @pytest.mark.parametrize("wanted", ["sample__shop-cdcdcdcdcdcd", "sample__shop-c", "CDCD", "cd" * 20])
@@ -92,3 +93,12 @@ def test_the_written_test_is_shown(cli, tmp_path):
     save_text(run, 0, "writer-1.reply.txt", "func TestSecondTry")
     shown = cli("show", run, task_id(0)).stdout
     assert shown.index("func TestFirstTry") < shown.index("func TestSecondTry")
+
+
+def test_a_flag_is_shown_with_its_evidence(tmp_path, cli):
+    weak = sets.audited(sets.make_task(1, statement_source="issue"), weak_tests="-\tif n < 0 {\n")
+    folder = sets.make_set(tmp_path, [sets.audited(sets.make_task(0)), weak])
+    assert [row.split()[4] for row in cli("show", folder).stdout.splitlines()[1:3]] == ["valid", "flagged"]
+    shown = cli("show", folder, weak.instance_id).stdout
+    assert "from issue" in shown
+    assert "Evidence for weak_tests ──\n-\tif n < 0 {\n" in shown

@@ -1,6 +1,6 @@
 """Task sets made from records, with nothing mined or run."""
 
-from fixbench.tasks.records import Manifest, Task
+from fixbench.tasks.records import INVALIDATING, Manifest, Task
 from fixbench.tasks.sets import write_set
 from tests.support.history import History
 
@@ -30,6 +30,11 @@ def make_task(number, repo="sample/shop", **fields):
         "environment": ENVIRONMENT,
     }
     return Task(**defaults | fields)
+
+
+def audited(task, **evidence):
+    """As if every check had run, and found `evidence`."""
+    return task.with_findings(dict.fromkeys(INVALIDATING, "") | evidence)
 
 
 def make_set(folder, tasks, **manifest):

@@ -12,6 +12,7 @@ from fixbench.tasks import runs, sets
 from fixbench.tasks.files import append_record, read_records, write_file, write_record, write_records
 from fixbench.tasks.records import Task, digest
 from fixbench.tasks.results import Result, RunInfo, TaskSummary
+from fixbench.tasks.validity import validity
 
 _FIXED = ("arm", "model", "attempts", "sandbox", "prompt_hash", "rescored_from", "round_zero_from")
 _WRITTEN = (runs.RESULTS, "predictions*.jsonl", "attempts")
@@ -40,7 +41,9 @@ class RunWriter:
         if runs.is_run(folder) and _has_work(folder):
             stored = runs.read_info(folder)
             earlier = {row.instance_id: row for row in read_records(TaskSummary, folder / runs.TASKS)}
-            summaries = earlier | summaries
+            # An audit since then changes what is known of a task, and not its hash.
+            refreshed = {task.instance_id: _summary(task) for task in whole_set if task.instance_id in earlier}
+            summaries = earlier | refreshed | summaries
             # run.json is written before tasks.jsonl, so after a kill it may cover the added languages already.
             hashes = [prompt_hash(row.language for row in rows.values()) for rows in (earlier, summaries)]
             asked = info.model_copy(update={"prompt_hash": hashes[stored.prompt_hash == hashes[1]]})
@@ -108,7 +111,8 @@ def _decided(result: Result) -> dict[str, str]:
 
 
 def _summary(task: Task) -> TaskSummary:
-    return TaskSummary(task_hash=task.hash, **task.model_dump(include=set(TaskSummary.model_fields) - {"task_hash"}))
+    copied = task.model_dump(include=set(TaskSummary.model_fields))
+    return TaskSummary.model_validate(copied | {"task_hash": task.hash, "validity": validity(task)})
 
 
 def _has_work(folder: Path) -> bool:

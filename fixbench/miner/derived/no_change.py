@@ -17,6 +17,7 @@ from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.patches import diff
 from fixbench.tasks.records import Task
 from fixbench.tasks.tree import Tree, changed_paths, overlay
+from fixbench.tasks.validity import inherited_findings
 from fixbench.text import shortened
 
 _TEST_CHARS, _FAILURE_CHARS = 4000, 1500
@@ -70,7 +71,8 @@ def as_intended(pool: SandboxPool, parent: Task) -> Task:
             ):
                 refusal = Rejected("not_overruled", "The old test did not pass before the fix either.")
             else:
-                own_fields = {"problem_statement": statement, "new_symbols": [], "flags": [], "overruled_tests": failed}
+                own_fields = {"problem_statement": statement, "new_symbols": [], "overruled_tests": failed}
+                own_fields |= inherited_findings(parent, same_statement=False)
                 run = _pinned(workspace, parent, green)
                 return _derived(
                     mirror, parent, green, run, derived_as="as-intended", reproduction_file=test.path, **own_fields
@@ -165,6 +167,6 @@ def _derived(mirror: Mirror, parent: Task, green: Tree, run: SuiteRun, **own: An
         "source_chars": sum(len(green[p].data.decode(errors="replace")) for p in parent.source_files if p in green),
         "muted_tests": sorted(to_mute(language_of(parent), [run])),
         "muted_targets": [],
-        "flags": [flag for flag in parent.flags if flag != "loop_tests_muted"],
+        **inherited_findings(parent, same_statement=True),
     }
     return parent.model_copy(update=shared | own)

@@ -10,6 +10,7 @@ from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.patches import diff
 from fixbench.tasks.records import NO_RULE, Task
 from fixbench.tasks.tree import Tree, changed_paths, edited
+from fixbench.tasks.validity import inherited_findings
 
 CONTEXT_LINES = 25
 SUFFIXES = {"block": "review-bug", "approve": "review-control"}
@@ -45,6 +46,7 @@ def review_pair(mirror: Mirror, parent: Task) -> list[Task]:
             "planted_lines": planted if expected == "block" else [],
             "rule_id": _RULE if expected == "block" else NO_RULE,
             "new_symbols": [],
+            **inherited_findings(parent, same_statement=False),
             "flags": ["diff_has_tell"] * has_tell(read_hunks(patch, parent.instance_id)),
         }
         pair.append(parent.model_copy(update=fields))

@@ -7,6 +7,7 @@ from fixbench.report.document import Bar, Block, Chart, Section, Sentence, Table
 from fixbench.report.figures import Report, RunFigures
 from fixbench.report.sections.comparison import verdict
 from fixbench.report.sections.shared import about, series
+from fixbench.report.stats import Interval
 from fixbench.text import counted
 
 _NOT_A_MODEL = {
@@ -22,6 +23,7 @@ def score(report: Report) -> Section:
     rows = [(_name(report, run), [bar]) for run, bar in zip(runs, bars, strict=True) if run.tasks]
     blocks: list[Block] = [Sentence(_answer(runs[0]) if len(runs) == 1 else verdict(report), "answer")]
     blocks += [Chart("pass@1", [""], rows)] if rows else []
+    blocks += _on_valid_tasks(report)
     blocks += _pass_at_k(report)
     blocks += [Sentence(about(report, run, text), "warning") for run in runs for text in _warnings(run)]
     return Section("Score", [*blocks, *_notes(report)])
@@ -47,6 +49,21 @@ def _answer(run: RunFigures) -> str:
 def _ungraded(run: RunFigures) -> str:
     counts = {counted(run.errors, "error"): run.errors, f"{run.unfinished:,} unfinished": run.unfinished}
     return " and ".join(words for words, count in counts.items() if count)
+
+
+def _on_valid_tasks(report: Report) -> list[Table]:
+    def cell(tasks: int, rate: float | None, interval: Interval | None) -> str:
+        return f"{percent(rate)} ({span(interval)}) of {tasks:,}" if rate is not None and interval else "-"
+
+    rows = [
+        [
+            run.label if len(report.runs) > 1 else "pass@1",
+            cell(run.tasks, run.pass_at_1, run.interval),
+            cell(run.valid.tasks, run.valid.pass_at_1, run.valid.interval) if run.valid else "-",
+        ]
+        for run in report.runs
+    ]
+    return [Table(["", "all tasks", "valid tasks"], rows)] if any(run.valid for run in report.runs) else []
 
 
 def _pass_at_k(report: Report) -> list[Table]:
@@ -93,6 +110,13 @@ def _notes_on(run: RunFigures) -> Iterator[str]:
     else:
         over = f" over {counted(run.tasks, 'task')} of {run.attempts_per_task:,} attempts" * (run.attempts_per_task > 1)
         yield f"Ranges are 95% intervals{over}. One task is worth {run.points_per_task:.3g} points."
+    if run.unaudited_tasks and (run.valid or run.flagged_tasks):
+        yield (
+            f"Not audited, and so not counted as valid: {counted(run.unaudited_tasks, 'task')}. "
+            "Run `fixbench audit`, then repeat the run's command on the audited set."
+        )
+    elif run.flagged_tasks and not run.valid:
+        yield "No task is valid. `fixbench show SET TASK` says why."
     if run.round_zero_from:
         yield f"Round 0 was not asked again, but taken from the run {PurePath(run.round_zero_from).name}."
     if "predictions" not in run.settings and (note := _NOT_A_MODEL.get(run.model.partition("/")[0])):
