@@ -50,6 +50,25 @@ def test_hints_are_what_the_tests_name_and_the_base_lacks(after, use, expected):
     assert hints(after, f"func TestA(t *testing.T) {{\n{use}\n}}")[0] == expected
 
 
+@pytest.mark.parametrize(
+    ("use", "needed"),
+    [
+        ("cases := []struct{ h int }{}\nfor _, c := range cases { c := c; New(c.h) }", False),
+        ("for _, c := range map[string]*row{} { New(c.h) }", False),
+        ("c := &row{}; New(c.h); c.Open()", False),
+        ("c := row{}; New(c.h); _ = New(1).h", True),
+        ("c := row{}; { c := New(1); _ = c.h }", True),
+        ("c := row{}; switch c := any(New(1)).(type) { case *Box: _ = c.h }", True),
+        ("for c := range map[*Box]row{} { _ = c.h }", True),
+        ("var c struct{ Box }; _ = c.h", True),
+    ],
+)
+def test_a_member_of_the_tests_own_type_is_no_hint(use, needed):
+    after = BASE.replace("w int }", "w, h int }") + "func (b Box) Open() {}"
+    test = f"type row struct{{ h int }}\nfunc (r *row) Open() {{}}\nfunc TestA() {{\n{use}\n}}"
+    assert hints(after, test)[0] == ["type Box struct { h int; /* and others */ }"] * needed
+
+
 def test_a_method_that_a_stand_in_implements_is_named():
     after = BASE.replace("Size() int }", "Size() int; Close() error }")
     test = "type fake struct{}\nfunc (fake) Close() error {}\nvar _ Sizer = fake{}"

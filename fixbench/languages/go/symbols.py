@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from fixbench.languages.go import imports
 from fixbench.languages.go.declarations import bare, parse
+from fixbench.languages.go.own_types import own_selectors
 from fixbench.languages.go.signatures import Symbol, descendants, symbols_in, syntax_tree, text_of
 from fixbench.languages.syntax import Unreadable
 from fixbench.tasks.tree import Tree, changed_paths
@@ -118,23 +119,31 @@ def _uses(test_files: Mapping[str, bytes], folder: str, package: str, import_pat
         aliases = _aliases(text, folder, package, import_path)
         unqualified = "." in aliases or (beside and _package(text) == package)
         members: set[str] = set()
-        for declaration in syntax_tree(text).named_children:
-            _note(declaration, uses, members, aliases, unqualified=unqualified)
+        root = syntax_tree(text)
+        own = own_selectors(root)
+        for declaration in root.named_children:
+            _note(
+                [node for node in descendants(declaration) if node not in own],
+                uses,
+                members,
+                aliases,
+                unqualified=unqualified,
+            )
         (uses.members if beside else uses.from_elsewhere).update(
             name for name in members if unqualified or name[:1].isupper()
         )
     return uses
 
 
-def _note(declaration: "Node", uses: _Uses, members: set[str], aliases: set[str], *, unqualified: bool) -> None:
-    if declaration.type == "method_declaration":
-        uses.implemented.add(text_of(declaration.child_by_field_name("name")))
-    nodes = list(descendants(declaration))
+def _note(nodes: list["Node"], uses: _Uses, members: set[str], aliases: set[str], *, unqualified: bool) -> None:
+    """`nodes` are those of one declaration."""
     hidden = [scope for node in nodes for scope in _locals(node)]
     for node in nodes:
         if node.type in ("selector_expression", "qualified_type"):
             left, right = node.named_children[0], text_of(node.named_children[-1])
             (uses.names if not left.named_children and text_of(left) in aliases else members).add(right)
+        elif node.type == "method_declaration":
+            uses.implemented.add(text_of(node.child_by_field_name("name")))
         elif node.type == "literal_value":
             _note_literal(node, uses)
         elif node.type in ("identifier", "type_identifier") and unqualified and not _is_label(node):

@@ -1,5 +1,8 @@
 """What a fix adds that its tests cannot do without, and which tests it touches."""
 
+import builtins
+import collections
+import datetime
 import posixpath
 import re
 from collections.abc import Iterable
@@ -21,6 +24,8 @@ _MISSING = re.compile(
 )
 _MISCALLED = re.compile(r"(\w+)\(\) (?:takes|missing|got) ")
 _BY_NAME = re.compile(r"(patch|patch\.object|[gs]etattr|hasattr|delattr|import_module)$")
+_BASES = {name: each for module in (builtins, collections, datetime) for name, each in vars(module).items()}
+"""Standard classes that are often extended."""
 
 
 @dataclass
@@ -33,11 +38,15 @@ class _Uses:
     keywords: set[tuple[str, str]] = field(default_factory=set)
     """What is called, and a keyword that it is given."""
     bare: set[str] = field(default_factory=set)
+    held: set[str] = field(default_factory=set)
+    """Names that are called, extended or handed on, and not only imported, patched or looked into."""
 
     def add(self, root: "Node") -> None:
         for node in descendants(root):
             if node.type == "identifier":
                 self.bare.add(code_of(node))
+                if _is_held(node):
+                    self.held.add(code_of(node))
             elif node.type == "attribute":
                 self._dotted(code_of(node).split(".")[-2:])
             elif node.type in ("import_statement", "import_from_statement"):
@@ -54,6 +63,18 @@ class _Uses:
     def _dotted(self, parts: list[str]) -> None:
         self.members.update(parts[1:])
         self.imported.update(pairwise(parts))
+
+
+def _is_held(name: "Node") -> bool:
+    whole = name.parent if name.parent and name.parent.child_by_field_name("attribute") == name else name
+    if not (parent := whole.parent):
+        return True
+    if parent.type == "dotted_name":
+        return parent.parent is not None and parent.parent.type == "aliased_import"
+    if parent.type == "argument_list" and parent.parent and parent.named_children[0] == whole:
+        return not _BY_NAME.search(signatures.field(parent.parent, "function"))
+    # `Lid.create()` may make one.
+    return parent.type != "attribute" or (parent.parent is not None and parent.parent.type == "call")
 
 
 def changed_definitions(before: bytes, after: bytes) -> "dict[str, Node]":
@@ -101,9 +122,11 @@ class _Evidence:
     def needs(self, symbol: Symbol, module: str, needed_classes: set[str]) -> bool:
         name, uses = symbol.name, self.uses
         holder = symbol.owner.rpartition(".")[2] or module
-        if name in self.missing and (name in uses.members or name in uses.bare or name not in self.words):
+        # A test's variable of the same name is no use of an attribute.
+        named = name in uses.bare and (not symbol.owner or any(name == keyword for _, keyword in uses.keywords))
+        if name in self.missing and (name in uses.members or named or name not in self.words):
             return not symbol.imported or (holder, name) in uses.imported
-        if symbol.owner in needed_classes:
+        if symbol.owner in needed_classes and (holder in uses.held or not holder.startswith("_")):
             return name in uses.members or name == "__init__" or (holder, name) in uses.keywords
         keyword = bool(symbol.owner) and (holder, name) in uses.keywords and not symbol.signature.startswith("self.")
         unique = name not in self.words and (name in uses.members or keyword) and not symbol.imported
@@ -150,12 +173,21 @@ def _needed(before: Iterable[Symbol], after: Iterable[Symbol], module: str, evid
     found: list[Symbol] = []
     classes: set[str] = set()
     for name, symbol in new.items():
-        if name not in old and evidence.needs(symbol, module, classes):
+        if name not in old and not _overrides(symbol, old, evidence) and evidence.needs(symbol, module, classes):
             found.append(symbol)
             classes.add(name)
         elif name in old and not old[name].imported and old[name].parameters != symbol.parameters:
             found += [symbol] if evidence.needs_shape(old[name], symbol) else []
     return found
+
+
+def _overrides(symbol: Symbol, old: dict[str, Symbol], evidence: _Evidence) -> bool:
+    """The class had this member already, from a standard base. To name it would say where the fix goes."""
+    with_keywords = {callee for callee, keyword in evidence.uses.keywords if keyword in symbol.parameters}
+    if symbol.owner not in old or symbol.name in evidence.missing | evidence.miscalled | with_keywords:
+        return False
+    bases = re.findall(r"\w+(?=[,)\[])", old[symbol.owner].signature)
+    return any(hasattr(_BASES[base], symbol.name) for base in bases if base in _BASES and base not in old)
 
 
 def _by_name(symbols: Iterable[Symbol]) -> dict[str, Symbol]:

@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import pytest
 
 from fixbench.languages.base import Change, Outcome, SuiteRun
+from fixbench.languages.python.symbols import new_symbols
 from fixbench.languages.registry import by_name
 from fixbench.tasks.tree import File
 
@@ -50,6 +53,30 @@ CASES = {
     ),
     "not a parameter that no test gives": (BASE.replace("(item)", "(item, box=None)"), "pack(1)", "", []),
     "not a helper with a common name": (BASE + "class _Lid:\n    def close(self): ...", "Box(1).close()", "", []),
+    "of a private class that is only patched, what is patched": (
+        BASE + "class _Lid:\n    def __init__(self, a): ...\n    def close(self): ...\n    def size(self): ...",
+        "monkeypatch.setattr(box._Lid, 'size', 1)\nBox(1).close()",
+        "",
+        ["class _Lid", "def size(self)"],
+    ),
+    "of a private class that is made, all that is used": (
+        BASE + "class _Lid:\n    def __init__(self, a): ...\n    def close(self): ...",
+        "box._Lid(1).close()",
+        "",
+        ["class _Lid", "def __init__(self, a)", "def close(self)"],
+    ),
+    "of a private class that makes itself": (
+        BASE + "class _Lid:\n    def new(): ...\n    def close(self): ...",
+        "box._Lid.new().close()",
+        "",
+        ["class _Lid", "def new()", "def close(self)"],
+    ),
+    "not a name in a traceback that a variable shares": (
+        BASE.replace("size): ...", "size): self.item = 1"),
+        "item = Box(1)",
+        "'Box' object has no attribute 'item'",
+        [],
+    ),
     "not an import that both make": (BASE + "import shutil", "import shutil\nshutil.which('a')", "", []),
 }
 
@@ -59,6 +86,13 @@ def test_new_symbols_are_those_that_the_tests_need(case):
     source, test, said, expected = CASES[case]
     found = PYTHON.analysis.new_symbols(change(source, test), SuiteRun({"t": Outcome("fail", "tests/test_a.py", said)}))
     assert [line.partition("  # ")[0] for line in found] == expected
+
+
+def test_an_override_of_a_standard_method_is_no_hint():
+    old = "class Day(Item, datetime):\n    pass\n"
+    made = change(old + "    def astimezone(self): ...\n    def unwrap(self): ...", "day.astimezone().unwrap()")
+    made = replace(made, start={"a/box.py": File(old.encode())})
+    assert new_symbols(made, SuiteRun()) == ["def unwrap(self)  # in class Day, a/box.py"]
 
 
 def test_a_symbol_says_where_it_goes():
