@@ -23,8 +23,8 @@ def test_a_run_of_unaudited_tasks_claims_nothing(tmp_path, figures, words):
 def test_a_run_resumed_on_the_audited_set_learns_which_tasks_are_valid(tmp_path, figures):
     tasks = [make_task(0), make_task(1)]
     info = RunInfo(set="set", set_hash="0", arm="edit", model="gold", sandbox="host")
-    RunWriter(tmp_path, info, tasks, tasks).add(result(0, "resolved", task_hash=tasks[0].hash))
+    RunWriter(tmp_path, info, tasks, tasks, lambda _: "").add(result(0, "resolved", task_hash=tasks[0].hash))
     tasks = [audited(tasks[0]), audited(tasks[1], feature="Add")]
-    assert RunWriter(tmp_path, info, tasks, tasks[1:]).pending(tasks) == [(tasks[1], 0)]
+    assert RunWriter(tmp_path, info, tasks, tasks[1:], lambda _: "").pending(tasks) == [(tasks[1], 0)]
     found = figures(tmp_path)["runs"][0]
     assert (found["valid"]["pass_at_1"], found["flagged_tasks"]) == (1, 1)
