@@ -12,7 +12,7 @@ _EDITS = (
     "|modif(?:y|ie)|move|pass|reinitiali[sz]e|rename|reorder|replace|reset|reuse|rewrite|store|swap|switch|thread|track|use"
     "|verif(?:y|ie)|wrap"
 )
-_ACTIONS = "add|delete|drop|ignore|make|normali[sz]e|quote|remove|restore|return|set|skip|sort|split|strip|trim"
+_ACTIONS = "add|delete|drop|ignore|normali[sz]e|quote|remove|restore|return|set|skip|sort|split|strip|trim|validate"
 # An order starts a clause. An announcement follows words such as "we now" or "this commit".
 _ORDER = r"(?:^|[:;,] |\b(?:so|and) )(?:(?:just|only|always|also|first|simply|instead,?|explicitly|do not|don't) ){0,3}"
 _ANNOUNCEMENT = (
@@ -30,6 +30,7 @@ _MEANS = re.compile(
     r"(?<!ed )\bby (not |\w+ly )?(?!\w*(str|th)ing\b)\w+ing\b|\b(fixed|solved|resolved|avoided) by \w+ing\b"
     r"|\bto (fix|avoid|prevent|address|solve|resolve) (this|that|it)\b|\bthe (fix|solution) (is|was|would be)\b"
     r"|\bso (just|simply)\b|\b(add(s|ed|ing)?|missing|forg[eo]t\w*) (\S+ ){0,3}(call|check|guard|lock|mutex|return|break)\b"
+    r"|\b(remove|drop|delete)[sd]? (the |an? )?(redundant|unnecessary|needless|extra|stray)\b"
     r"|\b(should|must) be (set|reset|called|copied|checked|closed|initiali[sz]ed|locked)\b",
     re.IGNORECASE,
 )

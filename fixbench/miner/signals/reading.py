@@ -39,11 +39,12 @@ def sentences(text: str) -> list[str]:
     paragraphs = (" ".join(" ".join(block).split()) for block in blocks)
     first, *rest = (part.lstrip("*-# ") for paragraph in paragraphs for part in _SENTENCE_END.split(paragraph))
     kept = [first, *(part for part in rest if not is_chore(part))]
-    return list(dict.fromkeys(filter(None, map(without_scope, kept))))
+    return list({part.lower(): part for part in map(without_scope, kept) if part}.values())
 
 
 def is_chore(sentence: str) -> bool:
-    return bool(_CHORE.search(sentence))
+    """By its start, since a long account of the fix may end with "and add tests"."""
+    return bool(_CHORE.search(" ".join(sentence.split()[:12])))
 
 
 def without_scope(sentence: str) -> str:

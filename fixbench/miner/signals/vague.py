@@ -13,17 +13,18 @@ _EMPTY = re.compile(
     r"|problems?|proper(ly)?|refactor\w*|regression|review|simplify|small|some|tests?|that|the|this|to|try|typo|unit|up"
     r"|updated?|use|various|was|when|where|with|work(s|ing)?|wrong"
 )
-# A symptom, a condition under which it shows, or the kind of input that brings it on.
+# A symptom, or a condition under which it shows.
 _SYMPTOM = re.compile(
     r"\b(when(ever)?|if|unless|after|before|while|without|should|must|not|cannot|never|no|instead|only|always|but|than"
-    r"|allow\w*|reject\w*|accept\w*|support|respect\w*|preserv\w+|keep\w*|rais\w+|returns?|expect\w*|missing|panic\w*"
-    r"|crash\w*|hang\w*|deadlock\w*|race|leak\w*|\w+flow|infinite|lost|los(es|ing)|drop\w*|fail\w*|ignor\w+|twice"
-    r"|double|duplicat\w+|too|off.by.one|empty|nil|none|null|zeros?|negative|nested|multiple|leading|trailing|\w+error)\b"
-    r"|n't\b|(?<!issue )(?<!issues )(?<!problem )(?<!bug )\bwith\b|`[^\w\s`]+`"
+    r"|allow\w*|reject\w*|accept\w*|support|respect\w*|preserv\w+|keep\w*|rais\w+|returns?|expect\w*|panic\w*"
+    r"|crash\w*|hang\w*|deadlock\w*|leak\w*|infinite|lost|los(es|ing)|drop\w*|fail\w*|ignor\w+|twice"
+    r"|double|duplicat\w+|too|off.by.one|empty|nil|none|null|zeros?|negative|\w+error)\b|n't\b|`[^\w\s`]+`"
     # As in "fix totals losing a cent", but not "fix total rounding in baskets".
     r"|(?<=\w )(?<!fix )(?<!the )(?<!of )(?!\w*string)\w+ing (?!(of|in|on|for|and|bug|issue|logic)\b)\w",
     re.IGNORECASE,
 )
+# A kind of input or of fault, which helps only where the place is named too.
+_CLUE = re.compile(r"\b(with|nested|multiple|leading|trailing|missing|race|\w+flow)\b", re.IGNORECASE)
 # A title that starts with any other verb ("show", "escape", "sort") says what is wanted.
 _MERE_REPAIR = re.compile(
     r"\b((bug|hot)?fix\w*|bugs?|issues?|problems?|correct\w*|improv\w+|updat\w+|upgrad\w+|simplif\w+|clean\w*"
@@ -32,7 +33,7 @@ _MERE_REPAIR = re.compile(
 )
 _EXAMPLE = re.compile(r"^(```|~~~|( {4}|\t|>>> |\$ ).*\S)", re.MULTILINE)
 # Chinese and Japanese put no spaces between words, which are about two characters long.
-_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d]\w+|(?<=[`'\"])[^\w\s`'\"]+(?=[`'\"])")
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d][\w.-]*\w|(?<=[`'\"])[^\w\s`'\"]+(?=[`'\"])")
 _WORDS_WITH_SYMPTOM = 2
 _WORDS_OF_A_WISH = 3
 _WORDS_OF_A_REPAIR = 5
@@ -57,5 +58,5 @@ def _tells(sentence: str) -> bool:
     if _SYMPTOM.search(sentence):
         return len(words) >= _WORDS_WITH_SYMPTOM
     if _MERE_REPAIR.search(sentence) or is_chore(sentence):
-        return len(words) >= _WORDS_OF_A_REPAIR
+        return len(words) + bool(_CLUE.search(sentence)) >= _WORDS_OF_A_REPAIR
     return len(words) >= (1 if sentence.lower().startswith("add") else _WORDS_OF_A_WISH)
