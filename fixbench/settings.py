@@ -4,16 +4,27 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
 from platformdirs import user_cache_path
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from fixbench.errors import InputError
 from fixbench.tasks.files import read_text
-from fixbench.tasks.records import Image, Name, SystemPackage, Variable
+from fixbench.tasks.records import Image, Name, SystemPackage, Variable, is_inside
 
 FILE = Path("fixbench.toml")
+COPIED_TO_ENVIRONMENT = {"system_packages", "setup", "tags", "variables"}
+"""The repository's settings that an `Environment` holds under the same names. They decide what prepare runs."""
 
 
 class _Table(BaseModel):
@@ -37,9 +48,36 @@ class PrepareSettings(_Table):
     timeout: PositiveFloat = 1800
 
 
+def _glob(glob: str) -> str:
+    if glob != "." and not is_inside(glob.removeprefix("./").removesuffix("/")):
+        raise ValueError(f"{glob!r} is not a relative path inside the repository")
+    return glob
+
+
+def _command(command: str) -> str:
+    if "\0" in command or len(command) > 10_000:
+        raise ValueError("a command has no NUL and at most 10,000 characters")
+    return command.strip()
+
+
+_Glob = Annotated[str, AfterValidator(_glob)]
+_Command = Annotated[str, AfterValidator(_command)]
+
+
+class Recipe(_Table):
+    """What `language = "custom"` is told, and stores in each task."""
+
+    source_paths: list[_Glob] = Field(min_length=1)
+    test_paths: list[str] = []
+    build_command: _Command = ""
+    test_command: _Command = Field(min_length=1)
+    junit_xml: _Glob
+
+
 class RepoSettings(_Table):
     """What one repository needs beyond what fixbench finds by itself."""
 
+    language: Name | None = None
     image: Image | None = None
     toolchain: Name | None = None
     system_packages: list[SystemPackage] = []
@@ -49,6 +87,28 @@ class RepoSettings(_Table):
     test_paths: list[str] = []
     credential_files: list[str] = []
     credential_variables: list[Variable] = []
+    source_paths: list[_Glob] = []
+    build_command: _Command = ""
+    test_command: _Command = ""
+    junit_xml: _Glob = ""
+
+    @model_validator(mode="after")
+    def _has_a_whole_recipe_or_none(self) -> Self:
+        if self.language == "custom":
+            if missing := [
+                n for n, field in Recipe.model_fields.items() if field.is_required() and not getattr(self, n)
+            ]:
+                raise ValueError(f'language = "custom" needs {", ".join(missing)}')
+            if self.toolchain or self.tags:
+                raise ValueError('language = "custom" takes no toolchain or tags; name an image instead')
+        elif unused := [name for name in Recipe.model_fields if name != "test_paths" and getattr(self, name)]:
+            raise ValueError(f'{", ".join(unused)} can be set only with language = "custom"')
+        return self
+
+    @property
+    def language_options(self) -> dict[str, Any]:
+        """What the language's file rules are made from, as an environment's `options` hold it."""
+        return {"recipe": self.model_dump(include=set(Recipe.model_fields))} if self.language == "custom" else {}
 
 
 class Settings(_Table):
@@ -82,7 +142,11 @@ def load_settings(path: Path | None = None) -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         keys = [str(key) for key in fault["loc"]]
-        cause = "there is no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        cause = (
+            "there is no such setting"
+            if fault["type"] == "extra_forbidden"
+            else fault["msg"].removeprefix("Value error, ")
+        )
         raise InputError(f"{path}{_line_of(keys, text)}: {'.'.join(keys)}: {cause}.", "See docs/settings.md.") from None
 
 

@@ -19,7 +19,7 @@ def command(
     """Mine, evaluate and report on bundled samples. Needs no key and no Docker."""
     from fixbench.demo import build_sample
     from fixbench.grading.pool import PoolOptions
-    from fixbench.languages.registry import LANGUAGES
+    from fixbench.languages.registry import PAIR
     from fixbench.loop.arms import make_arm
     from fixbench.loop.evaluation import Evaluation, evaluate
     from fixbench.loop.run.filling import RunContext
@@ -31,7 +31,7 @@ def command(
 
     run_context = RunContext(PoolOptions(sandbox, jobs=0), progress=on_stderr())
     # A sample is named for its language's command, and Python is running already.
-    languages = [name for name in LANGUAGES if name == "python" or shutil.which(name)]
+    languages = [each.name for each in PAIR if each.name == "python" or shutil.which(each.name)]
     replies: dict[str, list[str]] = {}
     for sample in (build_sample(language, output / "repos") for language in languages):
         mined = mine(

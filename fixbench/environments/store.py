@@ -17,7 +17,7 @@ from fixbench.languages.base import Language
 from fixbench.languages.registry import language_of
 from fixbench.sandbox.backend import Backend, Snapshot, Toolchain
 from fixbench.sandbox.sandbox import Sandbox
-from fixbench.settings import RepoSettings, Settings
+from fixbench.settings import COPIED_TO_ENVIRONMENT, RepoSettings, Settings
 from fixbench.tasks.files import read_record, write_record
 from fixbench.tasks.records import Environment, digest
 from fixbench.tasks.tree import Tree
@@ -165,7 +165,7 @@ class Environments:
     def _family(self, base: Prepared, environment: Environment, repo: str) -> str:
         """Snapshots are shared only where all that could run a stranger's code, or change a build, is the same."""
         name = language_of(environment).builder.family(environment)
-        shared = environment.model_dump(include={"system_packages", "setup", "tags", "variables"})
+        shared = environment.model_dump(include=COPIED_TO_ENVIRONMENT)
         return digest([repo, name, base.snapshot.id, shared])[:20] if name else ""
 
     def _first_build(self, recipe: Environment, repo: str, date: str, tree: Tree) -> Prepared | Rejected:
@@ -230,7 +230,7 @@ class Environments:
     def _credentials_for(self, repo: str, recipe: Environment) -> RepoSettings:
         """A downloaded set can claim any name, so credentials go only where the commands are the user's own."""
         own = self._settings.repo(repo)
-        same = all(getattr(recipe, name) == getattr(own, name) for name in ("setup", "variables", "system_packages"))
+        same = all(getattr(recipe, name) == getattr(own, name) for name in COPIED_TO_ENVIRONMENT)
         return own if same and (recipe.image == own.image or "/" not in recipe.image) else RepoSettings()
 
     @contextmanager

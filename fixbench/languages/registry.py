@@ -6,6 +6,7 @@ from typing import Any
 
 from fixbench.errors import InputError
 from fixbench.languages.base import Language
+from fixbench.languages.custom.language import CUSTOM
 from fixbench.languages.go.language import GO
 from fixbench.languages.python.language import PYTHON
 from fixbench.tasks.records import Environment, Task
@@ -15,13 +16,16 @@ PAIR = (
     replace(PYTHON, files=replace(PYTHON.files, partner=GO.files)),
 )
 """Released tasks of these two read each other's files as code. Any other language is shaped by itself alone."""
-LANGUAGES = {language.name: language for language in PAIR}
+LANGUAGES = {language.name: language for language in (*PAIR, CUSTOM)}
 
 
 def by_name(name: str, options: Mapping[str, Any] | None = None) -> Language:
     """`options` are a recipe's, for a language that takes its file rules from there."""
     if name not in LANGUAGES:
-        raise InputError(f"This fixbench knows no language named {name!r}.", "Upgrade fixbench.")
+        raise InputError(
+            f"This fixbench knows no language named {name!r}.",
+            f"Upgrade fixbench, or name one of {', '.join(LANGUAGES)}.",
+        )
     language = LANGUAGES[name]
     return replace(language, files=language.files_from(options)) if language.files_from and options else language
 

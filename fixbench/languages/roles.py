@@ -13,7 +13,7 @@ Rule = tuple[re.Pattern[str], Role]
 PROTECTED: tuple[Role, ...] = ("test", "setup")
 """What a patch may not change."""
 
-_FIXTURE = re.compile(
+FIXTURE = re.compile(
     r"(^|/)(tests?|fixtures?|__snapshots__|\.snapshots|_?test[-_]?(data|fixtures?|files|cases))/|\.(golden|snap)$",
     re.IGNORECASE,
 )
@@ -70,7 +70,7 @@ class FileRules:
         yield from (([pattern], role) for pattern, role in self.roles)
         if self.partner:
             yield from (([self.partner.code, pattern], role) for pattern, role in self.partner.roles)
-        yield [_FIXTURE], "test"
+        yield [FIXTURE], "test"
         yield [DOCS], "docs"
 
 

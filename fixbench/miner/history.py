@@ -11,8 +11,9 @@ from itertools import chain, islice
 
 from fixbench import log
 from fixbench.errors import InputError
-from fixbench.languages.registry import LANGUAGES
+from fixbench.languages.registry import LANGUAGES, PAIR, by_name
 from fixbench.miner.messages import own_message, reads_as_fix
+from fixbench.settings import RepoSettings
 from fixbench.tasks.git import GitError, start
 from fixbench.tasks.mirror import Mirror
 
@@ -71,8 +72,8 @@ class Scan:
     """Newest first."""
 
 
-def scan(mirror: Mirror, prefix: str, filters: Filters, test_paths: Sequence[str] = ()) -> Scan:
-    sides = _Sides(filters.path, test_paths)
+def scan(mirror: Mirror, prefix: str, filters: Filters, settings: RepoSettings | None = None) -> Scan:
+    sides = _Sides(filters.path, settings or RepoSettings())
     if filters.commits:
         ids = {_resolve(mirror, prefix, name) for name in filters.commits}
         named = list(_log(mirror, "--no-walk", *ids))
@@ -132,25 +133,30 @@ def last_release(mirror: Mirror, commit: Commit) -> str:
 class _Sides:
     """The roles of paths, each worked out once."""
 
-    def __init__(self, folder: str, test_paths: Sequence[str]) -> None:
+    def __init__(self, folder: str, settings: RepoSettings) -> None:
         folder = os.path.normpath(folder or ".").strip("/")
         self._prefix = "" if folder == "." else f"{folder}/"
-        self._role = cache(lambda path, name: LANGUAGES[name].files.role_of(path, test_paths))
+        names = [settings.language] if settings.language else LANGUAGES
+        self._files = {name: by_name(name, settings.language_options).files for name in names}
+        self._role = cache(lambda path, name: self._files[name].role_of(path, settings.test_paths))
 
     def sources(self, paths: list[str], language: str) -> list[str]:
         return [path for path in paths if self._role(path, language) == "source"]
 
     def language(self, paths: list[str]) -> str:
-        """The language with both source and tests among `paths`; of several, that with its own tests and most source."""
+        """The language with both source and tests among `paths`; of several, that with its own tests and most source.
+
+        Go and Python come first, so that no later language takes a commit that was theirs.
+        """
         scores = {}
-        for name, language in LANGUAGES.items():
+        for name, files in self._files.items():
             if not (tests := [path for path in paths if self._role(path, name) == "test"]):
                 continue
             sources = [path for path in self.sources(paths, name) if f"{path}/".startswith(self._prefix)]
-            code = sum(map(language.files.owns, sources))
-            has_test_code = any(map(language.files.is_test_code, tests))
+            code = sum(map(files.owns, sources))
+            has_test_code = any(map(files.is_test_code, tests))
             if sources and (code or has_test_code):
-                scores[name] = (bool(code), has_test_code, code)
+                scores[name] = (any(name == each.name for each in PAIR), bool(code), has_test_code, code)
         return max(scores, key=scores.__getitem__, default="")
 
     def lines(self, numstat: list[str], language: str) -> int:

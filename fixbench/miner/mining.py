@@ -104,7 +104,7 @@ def _read_history(origin: Origin, mirror: Mirror, filters: Filters, settings: Se
         raise kind(f"Cannot fetch {origin.source}: {last_words(error.message, 3)}", remedy) from None
     if (mirror.path / "shallow").exists():
         progress.say(f"{origin.name} is a shallow clone; `git fetch --unshallow` brings the older fixes")
-    found = scan(mirror, prefix, filters, settings.repo(origin.name).test_paths)
+    found = scan(mirror, prefix, filters, settings.repo(origin.name))
     if not found.candidates:
         raise InputError(
             f"{origin.name} has no candidates among {counted(found.commits, 'commit')}. A candidate's message reads as "

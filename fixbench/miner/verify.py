@@ -17,6 +17,7 @@ from fixbench.miner.licenses import license_of
 from fixbench.miner.muting import muted
 from fixbench.miner.names import following_the_clock, made_by_the_fix
 from fixbench.miner.split import Split, split
+from fixbench.settings import COPIED_TO_ENVIRONMENT
 from fixbench.tasks.files import MAX_ROW_CHARS
 from fixbench.tasks.mirror import TreeError
 from fixbench.tasks.records import Rejection, Task
@@ -70,7 +71,8 @@ def verify(pool: SandboxPool, job: Job) -> Task | Rejection:
 
 def _verify(pool: SandboxPool, job: Job) -> Task:
     candidate, commit = job.candidate, job.candidate.commit
-    language, settings = by_name(candidate.language), pool.options.settings.repo(job.repo)
+    settings = pool.options.settings.repo(job.repo)
+    language = by_name(candidate.language, settings.language_options)
     mirror = pool.sources.mirror(job.repo)
     parts = split(mirror.tree(candidate.base_tree), mirror.tree(candidate.fix_tree), language, settings.test_paths)
     patch, test_patch, setup_patch = map(parts.patch, (parts.fix, parts.tests, parts.setup))
@@ -79,9 +81,7 @@ def _verify(pool: SandboxPool, job: Job) -> Task:
     sides = (parts.source_files, parts.tests)
     change = Change(job.repo, job.url, commit.date, parts.tree(), parts.green, *sides, job.tag)
     plan = language.builder.plan(change, settings, job.scope)
-    draft = plan.environment.model_copy(
-        update=settings.model_dump(include={"system_packages", "setup", "tags", "variables"})
-    )
+    draft = plan.environment.model_copy(update=settings.model_dump(include=COPIED_TO_ENVIRONMENT))
     prepared = pool.environments.ensure(draft, job.repo, commit.date, lambda: change.start)
 
     def prove_in(where: Prepared) -> _Proof:

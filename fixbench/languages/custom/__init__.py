@@ -1,0 +1,1 @@
+"""Any language, by a recipe in the settings."""
