@@ -18,9 +18,10 @@ from fixbench.edits.search import with_replacements
 from fixbench.edits.syntaxes import syntax_for
 from fixbench.edits.whole import is_excerpt, replaced
 from fixbench.languages.registry import for_path
+from fixbench.languages.syntax import Syntax
 
 
-def apply_reply(reply: str, form: Form, files: Mapping[str, bytes], shown: Sequence[str]) -> Edit:
+def apply_reply(reply: str, form: Form, files: Mapping[str, bytes], shown: Sequence[str], language: str = "") -> Edit:
     """`files` is every regular file of the tree, and `shown` the paths that the model saw. Raises Refused."""
     leniencies: Leniencies = set()
     changes: dict[str, bytes | None] = {}
@@ -30,9 +31,11 @@ def apply_reply(reply: str, form: Form, files: Mapping[str, bytes], shown: Seque
         for path, parts in by_path.items():
             where = f"{path}: "
             try:
-                text = _edited(path, parts, form, files, leniencies)
+                text = _edited(path, parts, form, files, leniencies, language)
             except Refused:
-                if not _is_unseen_test(path, shown) or all(_is_unseen_test(other, shown) for other in by_path):
+                if not _is_unseen_test(path, shown, language) or all(
+                    _is_unseen_test(other, shown, language) for other in by_path
+                ):
                     raise
                 leniencies.add("ignored_block")
                 continue
@@ -51,14 +54,17 @@ def whole_files(reply: str) -> list[str]:
     return list(dict.fromkeys(block.path for block in blocks(reply) if block.path and block.mode == "whole"))
 
 
-def _is_unseen_test(path: str, shown: Sequence[str]) -> bool:
+def _is_unseen_test(path: str, shown: Sequence[str], language: str) -> bool:
     """A test offered beside a fix is never graded, so a guess at its file's content must not cost the fix."""
-    return path not in shown and (language := for_path(path)) is not None and language.files.own_role(path) == "test"
+    return (
+        path not in shown and (owner := for_path(path, language)) is not None and owner.files.own_role(path) == "test"
+    )
 
 
 def _edited(
-    path: str, parts: list[Routed], form: Form, files: Mapping[str, bytes], leniencies: Leniencies
+    path: str, parts: list[Routed], form: Form, files: Mapping[str, bytes], leniencies: Leniencies, language: str
 ) -> str | None:
+    syntax = syntax_for(path, language)
     text = old = display(path, files[path]) if path in files else None
     # A block that gives or deletes the whole file makes those before it pointless.
     resets = [index for index, part in enumerate(parts) if part.block.mode or deletes_file(part.block.text)]
@@ -72,8 +78,8 @@ def _edited(
                 leniencies.add("absent_delete")
             text = None
         elif text is None:
-            text = _created(path, block.text, files, leniencies, marked=bool(block.mode))
-        elif form == "declaration" and _would_destroy(path, text, block):
+            text = _created(path, block.text, files, leniencies, language, marked=bool(block.mode))
+        elif form == "declaration" and _would_destroy(path, text, block, syntax):
             leniencies.add("tag_variant")
             parts = [Routed(block, optional=False), *parts]
         else:
@@ -81,21 +87,23 @@ def _edited(
         if form in ("declaration", "whole-file") and any(part.optional for part in parts):
             leniencies.add("ignored_block")
             parts = [part for part in parts if not part.optional]
-    text = _with_parts(path, text, parts, form, leniencies) if parts else text
-    return text and _checked(path, old or "", text, leniencies)
+    text = _with_parts(path, text, parts, form, leniencies, syntax) if parts else text
+    return text and _checked(syntax, old or "", text, leniencies)
 
 
-def _would_destroy(path: str, text: str, block: Block) -> bool:
+def _would_destroy(path: str, text: str, block: Block, syntax: Syntax | None) -> bool:
     """Whether the mode is a slip: `(new)` on a file that is there, or `(whole)` on what cannot be a whole file."""
-    if not (syntax := syntax_for(path)) or not text.strip():
+    if not syntax or not text.strip():
         return False
     return block.mode == "new" or syntax.completed(block.text, path, [text]) != block.text
 
 
-def _with_parts(path: str, text: str | None, parts: list[Routed], form: Form, leniencies: Leniencies) -> str:
+def _with_parts(
+    path: str, text: str | None, parts: list[Routed], form: Form, leniencies: Leniencies, syntax: Syntax | None
+) -> str:
     if form in ("search-replace", "diff"):
-        return _with_lines(path, text, parts, form, leniencies)
-    syntax, text = syntax_for(path), text or ""
+        return _with_lines(text, parts, form, leniencies, syntax)
+    text = text or ""
     if form == "declaration" and syntax:
         return with_declarations(text, [(part.block.text, part.optional) for part in parts], syntax, leniencies)
     if form == "declaration" and len(parts[-1].block.text) * 2 < len(text):
@@ -116,14 +124,16 @@ def _with_parts(path: str, text: str | None, parts: list[Routed], form: Form, le
     return replaced(text, (edits or complete)[-1].block.text)
 
 
-def _with_lines(path: str, text: str | None, parts: list[Routed], form: Form, leniencies: Leniencies) -> str:
+def _with_lines(
+    text: str | None, parts: list[Routed], form: Form, leniencies: Leniencies, syntax: Syntax | None
+) -> str:
     def edited(*, keep_indent: bool) -> Lines:
-        file = Lines(text, is_source=bool(syntax_for(path)), keep_indent=keep_indent)
+        file = Lines(text, is_source=bool(syntax), keep_indent=keep_indent)
         for part in parts:
             (with_diff if form == "diff" else with_replacements)(file, part.block.text, leniencies)
         return file
 
-    file, syntax = edited(keep_indent=False), syntax_for(path)
+    file = edited(keep_indent=False)
     # To change a line's indent may be the very fix, so it counts as a slip only if the file cannot be read with it.
     if file.doubtful and syntax and not syntax.is_well_indented(file.text):
         with suppress(Refused):
@@ -133,8 +143,8 @@ def _with_lines(path: str, text: str | None, parts: list[Routed], form: Form, le
     return file.text
 
 
-def _checked(path: str, old: str, new: str, leniencies: Leniencies) -> str:
-    if not (syntax := syntax_for(path)):
+def _checked(syntax: Syntax | None, old: str, new: str, leniencies: Leniencies) -> str:
+    if not syntax:
         return new
     refuse_markers(old, new, syntax)
     if new.startswith((" ", "\t")) and not syntax.is_well_indented(new) and syntax.is_well_indented(new.lstrip(" \t")):
@@ -143,14 +153,16 @@ def _checked(path: str, old: str, new: str, leniencies: Leniencies) -> str:
     return new
 
 
-def _created(path: str, block: str, files: Mapping[str, bytes], leniencies: Leniencies, *, marked: bool) -> str:
+def _created(
+    path: str, block: str, files: Mapping[str, bytes], leniencies: Leniencies, language: str, *, marked: bool
+) -> str:
     text = replaced("", block)
     if not text.strip() and not marked:
         raise Refused("There is no such file, and the block for it is empty.")
-    if not (syntax := syntax_for(path)):
+    if not (syntax := syntax_for(path, language)):
         return text
     folder = posixpath.dirname(path)
-    beside = (other for other in files if posixpath.dirname(other) == folder and syntax_for(other) is syntax)
+    beside = (other for other in files if posixpath.dirname(other) == folder and syntax_for(other, language) is syntax)
     completed = syntax.completed(text, path, (display(other, files[other]) for other in beside))
     if completed != text:
         leniencies.add("package_clause")

@@ -17,16 +17,18 @@ from fixbench.edits.whole import as_block
 from fixbench.languages.syntax import Declaration, Syntax, Unreadable
 
 
-def write_reply(before: Mapping[str, bytes], changes: Mapping[str, bytes | None], form: Form) -> str:
+def write_reply(
+    before: Mapping[str, bytes], changes: Mapping[str, bytes | None], form: Form, language: str = ""
+) -> str:
     """Each file is written in the shortest way that, applied, gives the real file; failing that, `(whole)`."""
     real = {path: data for path, data in changes.items() if data != before.get(path)}
-    written = [_file(path, before.get(path), data, form, alone=False) for path, data in real.items()]
+    written = [_file(path, before.get(path), data, form, language, alone=False) for path, data in real.items()]
     if not any(written):
-        written = [_file(path, before.get(path), data, form, alone=True) for path, data in real.items()]
+        written = [_file(path, before.get(path), data, form, language, alone=True) for path, data in real.items()]
     return "\n\n".join(filter(None, written)) + "\n"
 
 
-def _file(path: str, before: bytes | None, after: bytes | None, form: Form, *, alone: bool) -> str:
+def _file(path: str, before: bytes | None, after: bytes | None, form: Form, language: str, *, alone: bool) -> str:
     old, new = (None if data is None else display(path, data) for data in (before, after))
     if form == "diff" and old != new:
         return in_fence("diff", write_diff(path, old, new))
@@ -34,10 +36,10 @@ def _file(path: str, before: bytes | None, after: bytes | None, form: Form, *, a
         return fenced(path, f"{comment_for(path)} delete: file")
     if old is None or before is None:
         return fenced(path, as_block("", new), "new")
-    syntax = syntax_for(path) if form == "declaration" else None
+    syntax = syntax_for(path, language) if form == "declaration" else None
     for text in _candidates(old, new, form, syntax):
         try:
-            edit = apply_reply(reply := fenced(path, text), form, {path: before}, [path])
+            edit = apply_reply(reply := fenced(path, text), form, {path: before}, [path], language)
         except Refused:
             continue
         ours = display(path, edit.changes.get(path, before) or b"")

@@ -17,7 +17,7 @@ def instructions(form: Form, language: str) -> str:
     own = folder / f"{form}.{language}.md"
     template = (own if own.is_file() else folder / f"{form}.md").read_text(encoding="utf-8")
     path = {"go": "path/to/name.go", "python": "path/to/name.py"}.get(language, "path/to/name")
-    values = {"language": language, "path": path, "comment": comment_for(path)}
+    values = {"language": "text" if language == "custom" else language, "path": path, "comment": comment_for(path)}
     return Environment(undefined=StrictUndefined).from_string(template).render(values).strip()
 
 

@@ -4,6 +4,7 @@ from fixbench.languages.registry import for_path
 from fixbench.languages.syntax import Syntax
 
 
-def syntax_for(path: str) -> Syntax | None:
-    language = for_path(path)
-    return language.syntax if language else None
+def syntax_for(path: str, language: str = "") -> Syntax | None:
+    """`language` is the task's."""
+    owner = for_path(path, language)
+    return owner.syntax if owner else None

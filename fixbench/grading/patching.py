@@ -45,7 +45,10 @@ def allowed(task: Task, start: Tree, patched: Tree) -> tuple[Tree, list[str]]:
     # Replacing a folder with a file or link would take the protected files in it along.
     holders = {folder for path in changed if path in start and is_protected(task, path) for folder in folders_of(path)}
     dropped = {path for path in changed if is_protected(task, path) or path in holders or _is_unfit(path, patched)}
-    return overlay(start, patched, set(changed) - dropped), sorted(dropped)
+    kept = set(changed) - dropped
+    restored = language_of(task).files.with_tests_of(patched, start, kept)
+    dropped |= {path for path, file in restored.items() if file != patched[path]}
+    return overlay(start, patched, kept) | restored, sorted(dropped)
 
 
 def _is_too_long(path: str) -> bool:

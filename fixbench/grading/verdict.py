@@ -9,9 +9,10 @@ from fixbench import log
 from fixbench.environments.store import Prepared
 from fixbench.errors import InputError
 from fixbench.grading.control import ControlFailed
-from fixbench.grading.patching import patched
+from fixbench.grading.patching import is_protected, patched
 from fixbench.grading.pool import SandboxPool
 from fixbench.languages.base import SuiteRun
+from fixbench.languages.registry import language_of
 from fixbench.tasks.mirror import Mirror, PatchError, TreeError
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Cause, Verdict
@@ -25,7 +26,9 @@ _LOG_CHARS = 200_000
 def with_hidden_tests(mirror: Mirror, task: Task, start: Tree, tree: Tree) -> Tree:
     """The hidden files go in last, by content, so nothing in a patch can collide with them."""
     hidden = mirror.starting_tree(task, task.test_patch)
-    return overlay(tree, hidden, changed_paths(start, hidden))
+    files, changed = language_of(task).files, changed_paths(start, hidden)
+    whole = [path for path in changed if is_protected(task, path) or not files.may_hold_tests(path)]
+    return overlay(tree, hidden, whole) | files.with_tests_of(tree, hidden, set(changed).difference(whole))
 
 
 def grade(pool: SandboxPool, task: Task, patch: str) -> Verdict:

@@ -35,8 +35,6 @@ def language_of(record: Task | Environment) -> Language:
 
 
 def for_path(path: str, language: str = "") -> Language | None:
-    """The language of a file, as a task in `language` sees it. With no task, it may be any."""
-    known = (
-        PAIR if any(each.name == language for each in PAIR) else [by_name(language)] if language else LANGUAGES.values()
-    )
+    """The language of a file, as a task in `language` sees it. By default, as a Go or Python task does."""
+    known = PAIR if language in ("", GO.name, PYTHON.name) else [by_name(language)]
     return next((each for each in known if each.files.owns(path)), None)

@@ -2,10 +2,12 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
+
+from fixbench.tasks.tree import File, Tree
 
 Role = Literal["source", "test", "setup", "docs"]
 Rule = tuple[re.Pattern[str], Role]
@@ -37,6 +39,11 @@ class FileRules:
     """The first that fits stands. After them come the usual folders of fixtures and documents. The rest is source."""
     collects: Callable[[str], bool] | None = None
     """Whether the runner collects tests from this file. By default it does from all code on the tests' side."""
+    with_tests: Callable[[bytes, bytes], bytes] | None = None
+    """Where a source file may hold tests too: the first file, with the second's tests in place of its own.
+
+    It keeps every other byte, takes any bytes at all, and gives a file back as it is when both are the same.
+    """
     partner: "FileRules | None" = None
     """Another language, whose code keeps its own roles in this one's tasks."""
 
@@ -45,6 +52,18 @@ class FileRules:
 
     def is_test_code(self, path: str) -> bool:
         return self.collects(path) if self.collects else self.owns(path) and self.role_of(path) == "test"
+
+    def may_hold_tests(self, path: str) -> bool:
+        """Whether this is a source file that `with_tests` can split."""
+        return bool(self.with_tests) and self.owns(path) and self.role_of(path) == "source"
+
+    def with_tests_of(self, tree: Tree, other: Tree, paths: Iterable[str]) -> dict[str, File]:
+        """Those of `paths` in `tree` that may hold tests, each with the tests that it has in `other`."""
+        return {
+            path: tree[path]._replace(data=self.with_tests(tree[path].data, other.get(path, File(b"")).data))
+            for path in paths
+            if self.with_tests and path in tree and tree[path].is_regular and self.may_hold_tests(path)
+        }
 
     def own_role(self, path: str) -> Role | None:
         """By `roles` alone."""

@@ -150,7 +150,8 @@ class _Sides:
         """
         scores = {}
         for name, files in self._files.items():
-            if not (tests := [path for path in paths if self._role(path, name) == "test"]):
+            tests = [path for path in paths if self._role(path, name) == "test"]
+            if not (tests or any(map(files.may_hold_tests, paths))):
                 continue
             sources = [path for path in self.sources(paths, name) if f"{path}/".startswith(self._prefix)]
             code = sum(map(files.owns, sources))

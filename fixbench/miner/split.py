@@ -11,6 +11,7 @@ from fixbench.errors import Rejected
 from fixbench.languages.base import Language
 from fixbench.languages.registry import for_path
 from fixbench.languages.roles import Role
+from fixbench.tasks.mirror import PatchError, with_patches
 from fixbench.tasks.patches import diff
 from fixbench.tasks.tree import Tree, changed_paths, folders_of, overlay
 
@@ -27,13 +28,20 @@ class Split:
     source_files: list[str]
     """The part of `fix` that a model is shown and can write."""
     test_paths: list[str]
+    tests_only: Tree
+    fix_only: Tree
+    """The files that are on both sides, each with one side's changes alone."""
 
     def tree(self, *sides: Sequence[str]) -> Tree:
         """The starting tree, with those paths as the commit has them."""
-        return overlay(self.base, self.green, [path for side in (self.setup, *sides) for path in side])
+        after = self._after(sides[0]) if len(sides) == 1 else self.green
+        return overlay(self.base, after, [path for side in (self.setup, *sides) for path in side])
 
     def patch(self, side: Sequence[str]) -> str:
-        return diff(self.base, self.green, side)
+        return diff(self.base, self._after(side), side)
+
+    def _after(self, side: Sequence[str]) -> Tree:
+        return {**self.green, **(self.tests_only if side is self.tests else self.fix_only)}
 
 
 def split(base: Tree, green: Tree, language: Language, test_paths: Sequence[str]) -> Split:
@@ -47,8 +55,13 @@ def split(base: Tree, green: Tree, language: Language, test_paths: Sequence[str]
         if any(roles.get(folder, roles[path]) != roles[path] for folder in folders_of(path)):
             raise Rejected("unsupported_change", f"A file and a folder of {path} trade places across the split.")
 
+    files, mixed = language.files, [path for path in changed if roles[path] == "source" and path in green]
+    fix_only = {path: file for path, file in files.with_tests_of(green, base, mixed).items() if file != green[path]}
+    tests_only = files.with_tests_of(base, green, fix_only)
+    roles |= {path: "test" for path, file in fix_only.items() if file == base.get(path)}
+
     def side(*wanted: Role) -> list[str]:
-        return [path for path in changed if roles[path] in wanted]
+        return [path for path in changed if roles[path] in wanted or ("test" in wanted and path in fix_only)]
 
     text = [path for path in side("source") if all(tree[path].is_text for tree in (base, green) if path in tree)]
     sources = [p for p in text if not (p in base and p in green and base[p].data == green[p].data)]
@@ -57,7 +70,22 @@ def split(base: Tree, green: Tree, language: Language, test_paths: Sequence[str]
     fixed = {(posixpath.basename(path), green[path]) for path in sources if path in green}
     if copies := [path for path in side("setup") if (posixpath.basename(path), green.get(path)) in fixed]:
         raise Rejected("dependency_change", f"{copies[0]} is a vendored copy of the fix, and would give it away.")
-    return Split(base, green, side("setup"), side("test"), side("source", "docs"), sources, patterns)
+    parts = Split(
+        base, green, side("setup"), side("test"), side("source", "docs"), sources, patterns, tests_only, fix_only
+    )
+    if files.with_tests and not parts.tests:
+        raise Rejected("not_a_candidate", "It changes no test.")
+    if fix_only and not _adds_up(parts):
+        raise Rejected("unsupported_change", f"The tests in {', '.join(fix_only)} cannot be parted from the fix.")
+    return parts
+
+
+def _adds_up(parts: Split) -> bool:
+    """Both patches are made from the base, and in one file they may collide."""
+    try:
+        return with_patches(parts.tree(), [parts.patch(parts.tests), parts.patch(parts.fix)]) == parts.green
+    except PatchError:
+        return False
 
 
 def _stray_fixtures(changed: list[str], tree: Tree, language: Language, test_paths: Sequence[str]) -> list[str]:

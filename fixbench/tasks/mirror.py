@@ -156,7 +156,7 @@ class Mirror:
                     f"The cache's copy of {self.name} is damaged.", "Run the same command again."
                 ) from None
             raise
-        return _after(files, patches)
+        return with_patches(files, patches)
 
     def starting_tree(self, task: Task, *patches: str) -> Tree:
         """The task's base and `setup_patch`, then `patches`. A large `setup_patch` is slow, so recent results are kept."""
@@ -169,7 +169,7 @@ class Mirror:
             files = self.tree(task.base_tree, task.setup_patch)
             with self._recent_lock, suppress(ValueError):  # It is larger than the whole cache.
                 self._starts[key] = files
-        return _after(dict(files), patches)
+        return with_patches(dict(files), patches)
 
     def _read(self, tree: str) -> Tree:
         entries = []
@@ -209,7 +209,7 @@ class Mirror:
         return found
 
 
-def _after(files: Tree, patches: Iterable[str]) -> Tree:
+def with_patches(files: Tree, patches: Iterable[str]) -> Tree:
     for patch in filter(None, patches):
         files = apply_patch(files, patch)[0]
     return files

@@ -86,6 +86,8 @@ def _unfit(task: Task) -> str:
         return "it has no FAIL_TO_PASS test, so any patch would resolve it"
     if task.environment.is_draft or task.environment.language != task.language:
         return "its environment was never built"
+    if by_name(task.language).files.with_tests:
+        return f"{task.language} keeps tests inside source files, and an export protects only whole files"
     if odd := [test for test in (*task.FAIL_TO_PASS, *task.PASS_TO_PASS) if re.search("[\n\0]|^$", test)]:
         return f"the name of the test {odd[0]!r} does not fit on a line"
     return ""

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from fixbench.grading.patching import is_protected
-from fixbench.languages.registry import LANGUAGES
+from fixbench.languages.registry import LANGUAGES, language_of
 from tests.support.sets import make_task
 
 FOLDERS = [
@@ -27,8 +27,10 @@ PATHS = ["".join(parts) for parts in itertools.product(FOLDERS, NAMES)]
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_the_exported_pattern_protects_what_the_grader_protects(language, test_paths):
     task = make_task(1, language=language, test_paths=test_paths)
+    recipe = {"source_paths": ["**/*.go", "pkg"], "test_command": "sh a.check", "junit_xml": "out.xml"}
+    task = task.model_copy(update={"environment": task.environment.model_copy(update={"options": {"recipe": recipe}})})
     wanted = [path for path in PATHS if is_protected(task, path)]
-    pattern = LANGUAGES[language].files.protected_pattern(test_paths)
+    pattern = language_of(task).files.protected_pattern(test_paths)
     done = subprocess.run(
         ["grep", "-zaP", "--", pattern],
         input="\0".join(PATHS).encode(),
