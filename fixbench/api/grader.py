@@ -54,12 +54,12 @@ class Grader:
         # The grader remembers its verdicts, and their lists can be changed.
         return grader.grade(task, prediction.patch).model_copy(deep=True)
 
-    def to_patch(self, task: TaskLike, reply: str | Reply, *, form: Form = "declaration") -> str:
+    def to_patch(self, task: TaskLike, reply: str | Reply, *, form: Form | None = None) -> str:
         """The patch that `evaluate` would grade, imports mended. It is empty if the reply holds no usable edit."""
         grader, task = self._open_grader(), _to_fix(task)
         if not isinstance(reply, Reply):
             reply = validate(Reply, {"text": reply}, "The reply")
-        applied = apply(grader, task, "", reply, make_arm("edit", form).settings.form)
+        applied = apply(grader, task, "", reply, make_arm("edit", form).for_tasks([task]).settings.form)
         return grader.mend_imports(task, applied.patch, applied.paths)
 
     def close(self) -> None:
@@ -83,13 +83,13 @@ class Grader:
         return grader
 
 
-def prompt(task: TaskLike, *, form: Form = "declaration", hints: Hints = "signatures") -> list[Message]:
+def prompt(task: TaskLike, *, form: Form | None = None, hints: Hints = "signatures") -> list[Message]:
     """The conversation with which `evaluate` opens. It needs the repository, and no sandbox."""
     arm, task = make_arm("edit", form, hints=hints), _to_fix(task)
-    return arm.first_prompt(Sources(cache_folder()), task, arm.settings)
+    return arm.first_prompt(Sources(cache_folder()), task, arm.for_tasks([task]).settings)
 
 
-def to_patch(task: TaskLike, reply: str | Reply, *, form: Form = "declaration") -> str:
+def to_patch(task: TaskLike, reply: str | Reply, *, form: Form | None = None) -> str:
     """`Grader.to_patch`, on a `Grader()` that the process shares: the tools that mend imports run in a sandbox."""
     with _shared_lock:
         if os.getpid() not in _shared:

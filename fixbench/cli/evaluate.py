@@ -34,7 +34,7 @@ def command(
     output: options.Output = None,
     form: Annotated[
         Literal["declaration", "whole-file", "search-replace", "diff"] | None,
-        typer.Option(help="How edits are written. [default: declaration]"),
+        typer.Option(help="How edits are written. [default: declaration; for a recipe, search-replace]"),
     ] = None,
     repairs: Annotated[int, typer.Option(min=0, help="Replies after the first, in a loop.")] = 2,
     attempts: Annotated[int, typer.Option(min=1, help="Attempts at each task.")] = 1,

@@ -7,6 +7,7 @@ from fixbench.edits.encoding import lines_of
 from fixbench.edits.records import Form
 from fixbench.edits.reply import splitting_tag
 from fixbench.edits.syntaxes import syntax_for
+from fixbench.languages.registry import name_in_prompts
 
 
 def instructions(form: Form, language: str) -> str:
@@ -17,7 +18,7 @@ def instructions(form: Form, language: str) -> str:
     own = folder / f"{form}.{language}.md"
     template = (own if own.is_file() else folder / f"{form}.md").read_text(encoding="utf-8")
     path = {"go": "path/to/name.go", "python": "path/to/name.py"}.get(language, "path/to/name")
-    values = {"language": "text" if language == "custom" else language, "path": path, "comment": comment_for(path)}
+    values = {"language": name_in_prompts(language) or "text", "path": path, "comment": comment_for(path)}
     return Environment(undefined=StrictUndefined).from_string(template).render(values).strip()
 
 

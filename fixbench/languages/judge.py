@@ -56,12 +56,7 @@ def run_tests(
 ) -> None:
     """Add the judge's findings to `result`, with their texts put through `clean`."""
     rows = _report(sandbox, [*judge.command, "start"], json.dumps(judge.plan).encode())
-    while command := next((text for kind, *_, text in rows if kind in ("next", "retry")), ""):
-        done = sandbox.run(["sh", "-c", command], timeout=timeout)
-        result.limit = result.limit or done.limit
-        rows = _report(sandbox, [*judge.command, str(done.code), done.limit or ""], done.output)
-        if done.limit and any(kind == "ended" and decisive(name) for kind, name, *_ in rows):
-            rows = [row for row in rows if row[0] not in ("next", "retry")]
+    while True:
         taken_back = any(kind == "retry" for kind, *_ in rows)
         for kind, name, unit, doubt, text in rows:
             match kind:
@@ -71,6 +66,13 @@ def run_tests(
                     result.diagnostics.append(Diagnostic(unit, clean(text)))
                 case "log":
                     result.log += text
+        if not (command := next((text for kind, *_, text in rows if kind in ("next", "retry")), "")):
+            return
+        done = sandbox.run(["sh", "-c", command], timeout=timeout)
+        result.limit = result.limit or done.limit
+        rows = _report(sandbox, [*judge.command, str(done.code), done.limit or ""], done.output)
+        if done.limit and any(kind == "ended" and decisive(name) for kind, name, *_ in rows):
+            rows = [row for row in rows if row[0] not in ("next", "retry")]
 
 
 def _report(sandbox: Sandbox, command: list[str], given: bytes) -> list[list[str]]:

@@ -34,6 +34,11 @@ def language_of(record: Task | Environment) -> Language:
     return by_name(record.language, (record.environment if isinstance(record, Task) else record).options)
 
 
+def name_in_prompts(language: str) -> str:
+    """Empty for a recipe, which does not say what its code is written in."""
+    return "" if language == CUSTOM.name else language
+
+
 def for_path(path: str, language: str = "") -> Language | None:
     """The language of a file, as a task in `language` sees it. By default, as a Go or Python task does."""
     known = PAIR if language in ("", GO.name, PYTHON.name) else [by_name(language)]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from fixbench.edits import FORMS, whole_files
+from fixbench.edits.syntaxes import forms_for
 from fixbench.errors import InfrastructureError, InputError
 from fixbench.grading.control import ControlFailed
 from fixbench.loop import review
@@ -66,6 +67,8 @@ def _check(grader: CachingGrader, task: Task) -> Checked:
         return Checked(task, error=error)
     except (InputError, PatchError) as error:
         return Checked(task, [error.message])
+    if "declaration" not in forms_for(task.language):
+        return Checked(task, problems, warnings)
     replies = {form: gold_reply(grader.sources, task, form) for form in FORMS}
     sizes: dict[str, int] = {form: len(reply) for form, reply in replies.items()}
     return Checked(task, problems, warnings, None, sizes, bool(whole_files(replies["declaration"])))
@@ -85,7 +88,7 @@ def _problems(grader: CachingGrader, task: Task) -> Iterator[str]:
         yield f"gold fails: {gold.cause} {', '.join(gold.failed_tests[:3])}"
         return
     yield from grader.call(task, recheck.problems)
-    for form in FORMS:
+    for form in forms_for(task.language):
         settings = ArmSettings(form)
         gold_model = PricedModel(Gold(grader.sources, [task], settings))
         journal = Journal(None, task.instance_id, 0, Budget())

@@ -29,7 +29,9 @@ def apply(grader: CachingGrader, task: Task, patch: str, reply: Reply, form: For
     start, tree = grader.tree(task), grader.tree(task, patch)
     shown = list(dict.fromkeys([*task.source_files, *changed_paths(start, tree)]))
     try:
-        edit = apply_reply(reply.text, form, contents(tree), [path for path in shown if path in tree] or shown)
+        edit = apply_reply(
+            reply.text, form, contents(tree), [path for path in shown if path in tree] or shown, task.language
+        )
     except Refused as refusal:
         return Applied(patch, (), tuple(refusal.leniencies), refusal.cause, refusal.message)
     if not edit.changes:

@@ -101,7 +101,7 @@ def fitted(arm: Arm, whole_set: Sequence[Task], chosen: Sequence[Task]) -> Arm:
         kind = "is not a review task" if arm.takes_reviews else "is a review task"
         raise InputError(f"{unfit[0].instance_id} {kind}, so the {arm.name} arm cannot try it.", remedy)
     decides = not arm.takes_reviews and any(task.expected == "no_change" for task in whole_set)
-    return replace(arm, settings=replace(arm.settings, decides=decides))
+    return replace(arm, settings=replace(arm.settings, decides=decides)).for_tasks(chosen)
 
 
 def _sent(priced: PricedModel) -> dict[str, Any]:

@@ -18,7 +18,7 @@ def gold_reply(sources: Sources, task: Task, form: Form) -> str:
     mirror = sources.mirror(task.repo)
     fixed = contents(mirror.starting_tree(task, task.patch))
     return write_reply(
-        contents(mirror.starting_tree(task)), {path: fixed.get(path) for path in task.source_files}, form
+        contents(mirror.starting_tree(task)), {path: fixed.get(path) for path in task.source_files}, form, task.language
     )
 
 

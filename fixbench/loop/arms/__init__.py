@@ -38,4 +38,4 @@ def make_arm(name: str, form: "Form | None" = None, repairs: int = 2, hints: "Hi
     if form and form not in arm.forms:
         raise InputError(f"The {name} arm has no {form} form.", f"Use --arm edit --form {form}.")
     settings = ArmSettings(form or (arm.forms or FORMS)[0], max(0, repairs) if arm.takes_repairs else 0, hints)
-    return replace(arm, name=name, settings=settings)
+    return replace(arm, name=name, settings=settings, form_was_named=bool(form))

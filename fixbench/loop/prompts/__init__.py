@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fixbench import edits
 from fixbench.edits.prompt import in_fence
-from fixbench.languages.registry import language_of
+from fixbench.languages.registry import language_of, name_in_prompts
 from fixbench.loop.arm_settings import ArmSettings
 from fixbench.loop.review import MOST_FINDINGS, hunks_of
 from fixbench.loop.written_test import neighbour, own_test_path
@@ -111,7 +111,7 @@ def _opening(
         instructions=edits.instructions(settings.form, task.language),
         **values,
     )
-    role = render(system, language=task.language.capitalize())
+    role = render(system, language=name_in_prompts(task.language).capitalize()).replace("  ", " ")
     return [{"role": "system", "content": role}, {"role": "user", "content": text}]
 
 

@@ -2,9 +2,11 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fixbench.edits import FORMS, Form
+from fixbench.edits.syntaxes import forms_for
+from fixbench.errors import InputError
 from fixbench.loop import prompts
 from fixbench.loop.arm_settings import ArmSettings
 from fixbench.loop.editing import Applied
@@ -85,6 +87,19 @@ class Arm:
     """It attempts review tasks, and no others."""
     name: str = ""
     settings: ArmSettings = field(default_factory=ArmSettings)
+    form_was_named: bool = False
+
+    def for_tasks(self, tasks: Iterable[Task]) -> "Arm":
+        """With a form that all their languages can take."""
+        unfit = next(
+            (task for task in tasks if self.forms and self.settings.form not in forms_for(task.language)), None
+        )
+        if unfit and self.form_was_named:
+            raise InputError(
+                f"{unfit.instance_id} is a {unfit.language} task, and that language has no {self.settings.form} form.",
+                f"Drop --form, or choose one of {', '.join(forms_for(unfit.language))}.",
+            )
+        return replace(self, settings=replace(self.settings, form="search-replace")) if unfit else self
 
     def prompt_hash(self, languages: Iterable[str]) -> str:
         templates = self.templates + prompts.DECIDING * bool(self.settings.decides and self.templates)
