@@ -21,7 +21,7 @@ from fixbench.scrubbing import scrubbed
 from fixbench.version import __version__
 
 COMMANDS = (
-    "demo", "doctor", "mine", "describe", "select", "check", "evaluate", "grade", "rescore", "report", "show",
+    "demo", "doctor", "mine", "audit", "describe", "select", "check", "evaluate", "grade", "rescore", "report", "show",
     "apply", "checkout", "upload", "export", "derive", "gate", "clean",
 )  # fmt: skip
 

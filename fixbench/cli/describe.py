@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import default_output, exit_on_faults, parse_pairs, say, say_next
+from fixbench.cli.common import default_output, exit_on_faults, parse_pairs, pool_options, say, say_next
 from fixbench.errors import InputError
 from fixbench.text import counted, printable
 
@@ -19,21 +19,30 @@ _STATEMENT_FLAGS = ("statement_leaks_fix", "vague_statement")
 
 
 def command(
+    context: typer.Context,
     task_set: options.Set,
-    source: Annotated[Literal["commit", "file"], typer.Option("--from", help="Where the statements come from.")],
+    source: Annotated[
+        Literal["commit", "failure", "file"], typer.Option("--from", help="Where the statements come from.")
+    ],
     output: options.Output = None,
     file: Annotated[
         Path | None, typer.Option("--file", metavar="FILE", help="Rows of instance_id and problem_statement.")
     ] = None,
     repo_path: options.RepoPaths = None,
+    sandbox: options.Sandbox = "auto",
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+    cluster: options.Cluster = None,
 ) -> None:
     """Give tasks better statements, and keep the old ones."""
     from fixbench.audit.describing import Source, describe_set, from_commit
+    from fixbench.audit.from_failure import failure_source
     from fixbench.audit.from_file import file_source
     from fixbench.progress import on_stderr
     from fixbench.settings import cache_folder
     from fixbench.tasks.sets import open_set
     from fixbench.tasks.sources import Sources
+    from fixbench.workers.opening import open_workers
 
     _require_own_flags(source, file=file)
     opened, progress = open_set(task_set), on_stderr()
@@ -41,9 +50,12 @@ def command(
         raise InputError(f"{task_set} has no mined tasks.", "Describe a set that `fixbench mine` wrote, then derive.")
     sources = Sources(cache_folder(), parse_pairs(repo_path, "--repo-path"))
     output = output or default_output("sets", task_set, source)
-    with ExitStack():
+    with ExitStack() as stack:
         table: dict[str, Callable[[], Source]] = {
             "commit": lambda: Source(from_commit),
+            "failure": lambda: failure_source(
+                stack.enter_context(open_workers(pool_options(context, sandbox, jobs, timeout, cluster), progress))
+            ),
             "file": lambda: file_source(Path(file or ""), opened),
         }
         described = describe_set(opened, output, source, table[source](), sources, progress)

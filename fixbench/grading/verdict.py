@@ -100,12 +100,12 @@ def judge(pool: SandboxPool, task: Task, tree: Tree, prepared: Prepared) -> Verd
     with pool.workspace(prepared) as workspace:
         run = workspace.run(tree, task.test_targets, (), expected.__contains__)
         log = shortened(workspace.relative(run.log), _LOG_CHARS)
-    cause = _cause(task, run)
+    cause = cause_of(task, run)
     failed = sorted(expected - run.with_status("pass"))
     return Verdict(status="unresolved" if cause else "resolved", cause=cause, failed_tests=failed, log=log)
 
 
-def _cause(task: Task, run: SuiteRun) -> Cause | None:
+def cause_of(task: Task, run: SuiteRun) -> Cause | None:
     """Only an explicit pass of every expected test resolves a task. No exit code has a say."""
     # Tests that passed all along cannot show that a bug is fixed.
     expected = [*task.FAIL_TO_PASS, *task.PASS_TO_PASS] if task.FAIL_TO_PASS or task.expected != "patch" else []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal, NamedTuple, Protocol
 
+from fixbench.languages.grammar import Grammar
 from fixbench.languages.roles import FileRules
 from fixbench.languages.syntax import Syntax
 from fixbench.sandbox.sandbox import Limit, Sandbox
@@ -196,6 +197,8 @@ class TestRunner:
 class Analysis:
     new_symbols: Callable[[Change, SuiteRun], list[str]]
     """The signatures that the hidden tests need and the base lacks, or has in another shape. It is given red's run."""
+    grammar: Grammar | None = None
+    """With it, `audit` bends single conditions and statements, and `describe` quotes the failing test."""
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,12 @@ from fixbench.errors import FetchError, FixbenchError, InfrastructureError, Inpu
 from fixbench.grading.pool import PoolOptions
 from fixbench.languages.base import Scope
 from fixbench.miner.describe import Describer
+from fixbench.miner.failure import failure_report
 from fixbench.miner.history import MAX_SOURCE_FILES, MAX_SOURCE_LINES, Candidate, Filters, Scan, last_release, scan
 from fixbench.miner.ledger import Ledger
 from fixbench.miner.origin import Origin, find_origin
+from fixbench.miner.signals import flagged
+from fixbench.miner.signals.subject import Subject
 from fixbench.miner.verify import Job, verify
 from fixbench.progress import Progress
 from fixbench.settings import Settings, cache_folder
@@ -218,7 +221,17 @@ class _Miner:
         tag = last_release(history.mirror, commit)
         job = Job(origin.name, origin.url, candidate, self.options.repeats, self.options.scope, tag)
         verdict = self.workers.call(Needs(origin.name, (candidate.base_tree, candidate.fix_tree)), verify, job)
-        return describer.describe(verdict, commit) if isinstance(verdict, Task) else verdict
+        if not isinstance(verdict, Task):
+            return verdict
+        if (task := describer.describe(verdict, commit)).problem_statement:
+            return task
+        if report := self.workers.call(Needs.of(task), failure_report, task):
+            task = task.with_statement(report.text, "failure").with_findings(
+                {}, {"statement_from_failure": report.note}
+            )
+            return flagged(Subject.of(history.mirror, task))
+        detail = "Its message says nothing of the bug, and neither does the output of its failing tests."
+        return Rejection(repo=origin.name, commit=commit.id, reason="no_statement", detail=detail)
 
 
 def _may_pass(fault: FixbenchError) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from fixbench.languages.base import Analysis, Builder, Change, Language, Outcome, SuiteRun, TestRunner
 from fixbench.languages.go import export, plan, prepare, symbols, toolchain
 from fixbench.languages.go.command import OFFLINE, GoModule, options_of, set_up
+from fixbench.languages.go.grammar import GRAMMAR
 from fixbench.languages.go.imports import with_imports_of
 from fixbench.languages.go.layout import Modules, folder_of, is_below, join
 from fixbench.languages.go.runner import JUDGE, GoSuite
@@ -131,6 +132,6 @@ GO = Language(
         has_unstable_name=lambda test: bool(_CHANGEABLE.search(test.partition("::")[2])),
         new_test_path=lambda neighbour: join(folder_of(neighbour), "reported_issue_test.go"),
     ),
-    Analysis(_new_symbols),
+    Analysis(_new_symbols, GRAMMAR),
     SYNTAX,
 )

@@ -34,7 +34,7 @@ class Symbol:
 
 
 @cache
-def _grammar() -> "Language":
+def tree_sitter_language() -> "Language":
     import tree_sitter_go
     from tree_sitter import Language
 
@@ -46,7 +46,7 @@ def syntax_tree(source: str) -> "Node":
 
     # The grammar wants a last newline, and takes the argument of `new` for a type, which it need no longer be.
     text = re.sub(r"\bnew\((?![*\[\]\w.]+\))", "neW(", source) + "\n"
-    return Parser(_grammar()).parse(text.encode(errors="replace")).root_node
+    return Parser(tree_sitter_language()).parse(text.encode(errors="replace")).root_node
 
 
 def descendants(node: "Node") -> Iterator["Node"]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fixbench.languages.base import Analysis, Builder, Change, Language, Outcome, TestRunner
 from fixbench.languages.python import export, index, installer, interpreters, paths, plan, prepare, runner, symbols
+from fixbench.languages.python.grammar import GRAMMAR
 from fixbench.languages.python.recipe import options_of
 from fixbench.languages.python.syntax import SYNTAX
 from fixbench.sandbox.sandbox import Sandbox
@@ -82,6 +83,6 @@ PYTHON = Language(
         another_day=_another_day,
         new_test_path=lambda neighbour: paths.join(posixpath.dirname(neighbour), "test_reported_issue.py"),
     ),
-    Analysis(symbols.new_symbols),
+    Analysis(symbols.new_symbols, GRAMMAR),
     SYNTAX,
 )

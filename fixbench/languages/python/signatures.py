@@ -26,7 +26,7 @@ class Symbol:
 
 
 @cache
-def _grammar() -> "Language":
+def tree_sitter_language() -> "Language":
     import tree_sitter_python
     from tree_sitter import Language
 
@@ -36,7 +36,7 @@ def _grammar() -> "Language":
 def syntax_tree(data: bytes) -> "Node":
     from tree_sitter import Parser
 
-    return Parser(_grammar()).parse(data.removeprefix(b"\xef\xbb\xbf")).root_node
+    return Parser(tree_sitter_language()).parse(data.removeprefix(b"\xef\xbb\xbf")).root_node
 
 
 def descendants(root: "Node") -> Iterator["Node"]:

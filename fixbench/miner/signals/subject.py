@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from fixbench.languages.base import Language
+from fixbench.languages.grammar import Grammar
+from fixbench.languages.registry import language_of
 from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.records import Task
 from fixbench.tasks.tree import Tree, changed_paths
@@ -19,6 +22,14 @@ class Subject:
     def of(cls, mirror: Mirror, task: Task) -> "Subject":
         patches = (task.test_patch, task.patch)
         return cls(task, *(mirror.starting_tree(task, *patches[:count]) for count in range(3)))
+
+    @cached_property
+    def language(self) -> Language:
+        return language_of(self.task)
+
+    @property
+    def grammar(self) -> Grammar | None:
+        return self.language.analysis.grammar if self.language.analysis else None
 
     @cached_property
     def hidden(self) -> list[str]:
