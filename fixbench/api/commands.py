@@ -16,7 +16,7 @@ from fixbench.languages.base import Scope
 from fixbench.loop import evaluation
 from fixbench.loop.arm_settings import Hints
 from fixbench.loop.arms import make_arm
-from fixbench.loop.run.filling import RunContext, choose
+from fixbench.loop.run.filling import RunContext, choose_stated
 from fixbench.models import Call, Message, Model, ModelOptions, ModelSpec, Price
 from fixbench.progress import Progress, on_stderr
 from fixbench.tasks.records import Task
@@ -124,7 +124,8 @@ def evaluate(
     run_context = RunContext(
         pool_options(sandbox, jobs, timeout, config, cluster), places(repo_path), _progress(progress)
     )
-    raise_first(evaluation.evaluate(opened, choose(opened, ids, limit), asked, Path(output), run_context))
+    tasks = choose_stated(opened, ids, limit, run_context.progress)
+    raise_first(evaluation.evaluate(opened, tasks, asked, Path(output), run_context))
     return load_run(Path(output))
 
 

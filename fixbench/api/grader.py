@@ -86,6 +86,10 @@ class Grader:
 def prompt(task: TaskLike, *, form: Form | None = None, hints: Hints = "signatures") -> list[Message]:
     """The conversation with which `evaluate` opens. It needs the repository, and no sandbox."""
     arm, task = make_arm("edit", form, hints=hints), _to_fix(task)
+    if not task.is_stated:
+        raise InputError(
+            f"{task.instance_id} has no statement.", "Give it one with `fixbench describe --from failure`."
+        )
     return arm.first_prompt(Sources(cache_folder()), task, arm.for_tasks([task]).settings)
 
 

@@ -1,7 +1,8 @@
 """A set and a source of statements -> the set with new statements, and their flags."""
 
+import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from fixbench.audit.revising import revise_set
@@ -15,6 +16,13 @@ from fixbench.tasks.records import Task
 from fixbench.tasks.sets import TaskSet
 from fixbench.tasks.sources import Sources
 
+_CODE = re.compile(
+    r"^ {0,3}(`{3,}|~{3,})[^`\n]*\n(?s:.*?)(?:^ {0,3}\1|\Z)|(?<=\n\n)(?:(?: {4}|\t).*\n?)+|`[^`\n]+`", re.M
+)
+_PLACEHOLDER = re.compile("\ue000(\\d+)\ue001")
+_CHANGE_LINK = re.compile(r"https?://\S+/(?:pull|commits?|merge_requests)/[0-9a-f]+\b[\w/.#-]*")
+_MERGE_REQUEST = re.compile(r"(?<![^\s(])(?:[\w.-]+/[\w./-]+)?![1-9]\d*\b")
+
 
 @dataclass(frozen=True)
 class Found:
@@ -25,6 +33,8 @@ class Found:
     """The summary counts tasks by it, so it names none."""
     note: str = ""
     """Where the text is from, or what was tried. It is stored under `note_name(source)`."""
+    warning: str = ""
+    """A doubt about the text, by which the summary counts too."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +50,10 @@ class Described:
     tasks: list[Task]
     given: list[Task]
     """Those whose statement is the source's, from this command or an earlier one."""
-    kept: dict[str, list[str]] = field(default_factory=dict)
+    warnings: dict[str, list[str]]
+    kept: dict[str, list[str]]
     """The ids of the others, by reason."""
-    faults: list[FixbenchError] = field(default_factory=list)
+    faults: list[FixbenchError]
 
 
 def note_name(source: str) -> str:
@@ -55,6 +66,7 @@ def describe_set(
     """It builds on what `output` holds of each task, so that several sources can fill one set."""
     sources.mirror_for(task_set, (task for task in task_set.tasks if task.expected == "patch"))
     reasons: dict[str, str] = {}
+    warnings: dict[str, list[str]] = {}
 
     def revise(_: Task, task: Task) -> tuple[Task, str]:
         mirror = sources.mirror(task.repo)
@@ -66,6 +78,8 @@ def describe_set(
                 task = task.with_statement(found.text, name)
             task = flagged(Subject.of(mirror, task))
         reasons[task.instance_id] = found.reason
+        if found.warning:
+            warnings.setdefault(found.warning, []).append(task.instance_id)
         return task, "described" if found.text else f"kept: {found.reason}"
 
     revised = revise_set(task_set, output, revise, progress, source.width, source.stop)
@@ -73,8 +87,9 @@ def describe_set(
     for task in task_set.tasks:
         reason = reasons.get(task.instance_id, "met an error") if task.expected == "patch" else "derived, not mined"
         kept.setdefault(reason, []).append(task.instance_id)
-    given = set(kept.pop("", ()))
-    return Described(revised.tasks, [task for task in revised.tasks if task.instance_id in given], kept, revised.faults)
+    ids = set(kept.pop("", ()))
+    given = [task for task in revised.tasks if task.instance_id in ids]
+    return Described(revised.tasks, given, warnings, kept, revised.faults)
 
 
 def from_commit(task: Task, mirror: Mirror) -> Found:
@@ -92,3 +107,16 @@ def without_leads(text: str, task: Task, mirror: Mirror) -> str:
         return own | commits_in(mirror, words)
 
     return statement(text, task.repo_url, commits_among)
+
+
+def report_without_leads(text: str, task: Task, mirror: Mirror) -> str:
+    """In a report's code, `#123456` or a URL is the bug's own data. Only a link to a change, or the fix's id, goes."""
+    blocks: list[str] = []
+
+    def set_aside(code: re.Match[str]) -> str:
+        blocks.append(re.sub(rf"\b{task.fix_commit[:7]}[0-9a-f]*\b", "", _CHANGE_LINK.sub("", code[0])))
+        return f"\ue000{len(blocks) - 1}\ue001"
+
+    prose = _CODE.sub(set_aside, re.sub("[\0\r\ue000\ue001]", "", text))
+    prose = without_leads(_MERGE_REQUEST.sub("", prose), task, mirror)
+    return _PLACEHOLDER.sub(lambda place: blocks[int(place[1])], prose).strip()

@@ -1,12 +1,13 @@
 """What the commands do alike."""
 
+import json
 import re
 import shlex
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -17,6 +18,7 @@ from fixbench.text import printable
 if TYPE_CHECKING:
     from fixbench.grading.pool import PoolOptions
     from fixbench.loop.run.filling import RunContext
+    from fixbench.models import Price
 
 _MOST_FAULTS = 20
 
@@ -29,6 +31,31 @@ def parse_pairs(values: list[str] | None, flag: str, shape: str = "NAME=PATH") -
             raise InputError(f"{flag} {value!r} is not understood.", f"Write it as {flag} {shape}.")
         pairs[name] = rest
     return pairs
+
+
+def parse_params(values: list[str] | None) -> dict[str, Any]:
+    return {name: _value(text) for name, text in parse_pairs(values, "--param", "K=V").items()}
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def parse_price(text: str) -> "Price":
+    from fixbench.models import Price
+
+    try:
+        sent, received = (float(part.strip().removeprefix("$")) for part in text.split(","))
+        if not (0 <= sent < 1e6 and 0 <= received < 1e6):
+            raise ValueError
+    except ValueError:
+        raise InputError(
+            f"--price {text!r} is not understood.", "Write dollars per million tokens, like 3,15."
+        ) from None
+    return Price(sent, received)
 
 
 def default_output(kind: str, *parts: str | Path) -> Path:

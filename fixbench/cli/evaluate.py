@@ -1,12 +1,10 @@
-import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import default_output, end_run, parse_pairs, run_context_of, say
-from fixbench.errors import InputError
+from fixbench.cli.common import default_output, end_run, parse_params, parse_price, run_context_of, say
 from fixbench.loop.arms import ARMS, make_arm
 from fixbench.text import counted, printable
 
@@ -45,17 +43,15 @@ def command(
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many tasks.")] = None,
     from_run: Annotated[Path | None, typer.Option("--from", metavar="RUN", help="Reuse this run's round 0.")] = None,
     writer_model: Annotated[str | None, typer.Option(metavar="MODEL", help="Who writes test-loop's test.")] = None,
-    base_url: Annotated[str | None, typer.Option(metavar="URL", help="The model's server.")] = None,
-    temperature: Annotated[float | None, typer.Option(min=0, help="Sent only when given.")] = None,
-    max_tokens: Annotated[int | None, typer.Option(min=1, help="The most tokens in a reply.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Sent only when given.")] = None,
-    param: Annotated[list[str] | None, typer.Option(metavar="K=V", help="Any other parameter. Repeatable.")] = None,
-    model_jobs: Annotated[int, typer.Option(min=1, help="Model calls at once.")] = 8,
-    model_timeout: Annotated[
-        float, typer.Option(min=1, metavar="S", help="Seconds that a model may stay silent.")
-    ] = 600,
-    price: Annotated[str | None, typer.Option(metavar="IN,OUT", help="Dollars per million tokens.")] = None,
-    max_cost: Annotated[float | None, typer.Option(min=0, metavar="USD", help="Stop once this is spent.")] = None,
+    base_url: options.BaseUrl = None,
+    temperature: options.Temperature = None,
+    max_tokens: options.MaxTokens = None,
+    seed: options.Seed = None,
+    param: options.Params = None,
+    model_jobs: options.ModelJobs = 8,
+    model_timeout: options.ModelTimeout = 600,
+    price: options.Price = None,
+    max_cost: options.MaxCost = None,
     prereg: Annotated[Path | None, typer.Option(metavar="FILE", help="Predictions to store beforehand.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show a prompt and an estimate; call nothing.")] = False,
     repo_path: options.RepoPaths = None,
@@ -67,48 +63,27 @@ def command(
     """Let a model try the tasks, and grade it on the hidden tests."""
     from fixbench.loop.estimate import estimate
     from fixbench.loop.evaluation import Evaluation, evaluate
-    from fixbench.loop.run.filling import choose
+    from fixbench.loop.run.filling import choose_stated
     from fixbench.models import ModelOptions, ModelSpec
     from fixbench.report.prereg import read_predictions
     from fixbench.tasks.selection import find_task
     from fixbench.tasks.sets import open_set
 
-    params = {name: _value(text) for name, text in parse_pairs(param, "--param", "K=V").items()}
-    model_options = ModelOptions(base_url, temperature, max_tokens, seed, params, model_timeout)
-    fixer = ModelSpec(model, model_options, _price(price) if price else None)
+    model_options = ModelOptions(base_url, temperature, max_tokens, seed, parse_params(param), model_timeout)
+    fixer = ModelSpec(model, model_options, parse_price(price) if price else None)
     writer = None if writer_model is None else fixer.for_another(writer_model)
     predicted = read_predictions(prereg) if prereg else None
     chosen = make_arm(arm, form, repairs, hints)
     asked = Evaluation(chosen, fixer, writer, attempts, model_jobs, max_cost, from_run, predicted)
     opened = open_set(task_set)
     ids = {each.instance_id for each in opened.tasks}
-    tasks = choose(opened, [find_task(name, ids, opened.location) for name in task or ()], limit)
     run_context = run_context_of(context, sandbox, jobs, timeout, repo_path, cluster)
+    named = [find_task(name, ids, opened.location) for name in task or ()]
+    tasks = choose_stated(opened, named, limit, run_context.progress)
     if dry_run:
         return _print_estimate(estimate(opened, tasks, asked, run_context), fixer.price)
     output = output or default_output("runs", task_set, arm, *([form] if form else []), model.replace("/", "-"))
     end_run(output, evaluate(opened, tasks, asked, output, run_context))
-
-
-def _value(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        return text
-
-
-def _price(text: str) -> "Price":
-    from fixbench.models import Price
-
-    try:
-        sent, received = (float(part.strip().removeprefix("$")) for part in text.split(","))
-        if not (0 <= sent < 1e6 and 0 <= received < 1e6):
-            raise ValueError
-    except ValueError:
-        raise InputError(
-            f"--price {text!r} is not understood.", "Write dollars per million tokens, like 3,15."
-        ) from None
-    return Price(sent, received)
 
 
 def _print_estimate(found: "Estimate", price: "Price | None") -> None:

@@ -25,3 +25,12 @@ Jobs = Annotated[
 Timeout = Annotated[float, typer.Option(min=1, metavar="S", help="Seconds for one test run.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run sandboxes on this Dask scheduler's workers.")]
 DEFAULT_TIMEOUT = 300
+BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The model's server.")]
+Temperature = Annotated[float | None, typer.Option(min=0, help="Sent only when given.")]
+MaxTokens = Annotated[int | None, typer.Option(min=1, help="The most tokens in a reply.")]
+Seed = Annotated[int | None, typer.Option(help="Sent only when given.")]
+Params = Annotated[list[str] | None, typer.Option(metavar="K=V", help="Any other parameter. Repeatable.")]
+ModelJobs = Annotated[int, typer.Option(min=1, help="Model calls at once.")]
+ModelTimeout = Annotated[float, typer.Option(min=1, metavar="S", help="Seconds that a model may stay silent.")]
+Price = Annotated[str | None, typer.Option(metavar="IN,OUT", help="Dollars per million tokens.")]
+MaxCost = Annotated[float | None, typer.Option(min=0, metavar="USD", help="Stop once this is spent.")]

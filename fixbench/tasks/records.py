@@ -189,6 +189,11 @@ class Task(Record):
         return {*INVALIDATING} <= {*self.audit.checks}
 
     @property
+    def is_stated(self) -> bool:
+        """A review needs no statement."""
+        return self.is_review or bool(self.problem_statement.strip())
+
+    @property
     def is_valid(self) -> bool:
         """Its statement is fair and its tests are sound, as far as `audit` can tell."""
         return self.is_audited and {*INVALIDATING}.isdisjoint(self.flags)

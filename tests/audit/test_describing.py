@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from fixbench import prompt
 from fixbench.audit.from_file import read_statements
 from fixbench.audit.revising import revise_set
 from fixbench.errors import InputError
@@ -92,3 +93,17 @@ def test_work_that_ends_while_the_command_stops_is_saved(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         revise_set(open_set(folder), folder, revise, Progress(), 2, stopping.set)
     assert [task.problem_statement for task in open_set(folder).tasks] == ["Paid for", "Fix bug 1", "Fix bug 2"]
+
+
+def test_no_model_is_sent_an_empty_statement(tmp_path):
+    folder = make_fixes(tmp_path, ["Fix it", "Fix the total"])
+    empty, stated = open_set(folder).tasks
+    empty = empty.model_copy(update={"problem_statement": " \n"})
+    (folder / "tasks.jsonl").write_text(f"{empty.model_dump_json()}\n{stated.model_dump_json()}\n")
+    done = fixbench("evaluate", folder, "--model", "noop", "--limit", 1, "--dry-run")
+    assert stated.problem_statement in done.stdout
+    assert "left out 1 task with no statement" in done.stderr and "--from failure" in done.stderr
+    done = fixbench("evaluate", folder, "--model", "noop", "--task", empty.instance_id)
+    assert done.returncode == 2 and "--from failure" in done.stderr
+    with pytest.raises(InputError, match="no statement"):
+        prompt(empty)

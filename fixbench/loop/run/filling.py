@@ -26,6 +26,7 @@ from fixbench.tasks.results import Result, RunInfo
 from fixbench.tasks.runs import attempt_folder
 from fixbench.tasks.sets import TaskSet, set_hash
 from fixbench.tasks.sources import Sources
+from fixbench.text import counted
 from fixbench.workers.local import NoWorkers, concurrently
 from fixbench.workers.opening import open_workers
 
@@ -55,7 +56,7 @@ class RunContext:
             yield CachingGrader(workers, sources)
 
 
-def choose(task_set: TaskSet, ids: Sequence[str] = (), limit: int | None = None) -> list[Task]:
+def choose(task_set: TaskSet, ids: Sequence[str] = ()) -> list[Task]:
     known = {task.instance_id for task in task_set.tasks}
     if unknown := [name for name in ids if name not in known]:
         raise InputError(
@@ -64,10 +65,22 @@ def choose(task_set: TaskSet, ids: Sequence[str] = (), limit: int | None = None)
     if not known:
         raise InputError(f"{task_set.location} has no tasks.", "Its rejected.jsonl says why each candidate gave none.")
     wanted = set(ids) or known
-    tasks = [task for task in task_set.tasks if task.instance_id in wanted][:limit]
+    tasks = [task for task in task_set.tasks if task.instance_id in wanted]
     for language in {task.language for task in tasks if not task.is_review}:
         by_name(language)
     return tasks
+
+
+def choose_stated(task_set: TaskSet, ids: Sequence[str], limit: int | None, progress: Progress) -> list[Task]:
+    """For a model, which is never sent an empty statement. A set from an earlier release may hold some."""
+    chosen = choose(task_set, ids)
+    tasks = [task for task in chosen if task.is_stated]
+    remedy = f"`fixbench describe {task_set.location} --from failure` makes one from a failing test."
+    if not tasks:
+        raise InputError("No chosen task has a statement, so a model could only guess.", remedy)
+    if left_out := len(chosen) - len(tasks):
+        progress.say(f"warning: left out {counted(left_out, 'task')} with no statement. {remedy}")
+    return tasks[:limit]
 
 
 def get_ready(pool: SandboxPool, task: Task) -> tuple[list[str], list[str]]:

@@ -82,6 +82,8 @@ def _unfit(task: Task) -> str:
     """Both harnesses call a task resolved when its tests pass, and can say nothing else."""
     if task.expected != "patch":
         return f"its right answer is {task.expected}, and the format grades only patches"
+    if not task.is_stated:
+        return "it has no statement; `fixbench describe --from failure` makes one"
     if not task.FAIL_TO_PASS:
         return "it has no FAIL_TO_PASS test, so any patch would resolve it"
     if task.environment.is_draft or task.environment.language != task.language:
