@@ -12,10 +12,10 @@ from fixbench import edits
 from fixbench.audit.describing import Found, Source, from_commit, note_name, report_without_leads
 from fixbench.edits.prompt import in_fence
 from fixbench.errors import InputError
-from fixbench.loop.run.budget import Budget
 from fixbench.miner.signals import flagged
 from fixbench.miner.signals.subject import Subject
 from fixbench.models import Call, Message, ModelSpec, open_model
+from fixbench.models.budget import Budget
 from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.records import Task, digest
 from fixbench.tasks.results import Reply

@@ -13,12 +13,12 @@ from fixbench.loop.arms import edit_loop
 from fixbench.loop.gold import Gold, gold_reply
 from fixbench.loop.grader import CachingGrader
 from fixbench.loop.run.attempt import AttemptContext
-from fixbench.loop.run.budget import Budget
 from fixbench.loop.run.filling import RunContext, get_ready
 from fixbench.loop.run.grading import grade_submission
 from fixbench.loop.run.journal import Journal, PricedModel
 from fixbench.miner import recheck
 from fixbench.miner.derived import no_change, reversals
+from fixbench.models.budget import Budget
 from fixbench.tasks.mirror import PatchError
 from fixbench.tasks.records import Task
 from fixbench.tasks.sets import TaskSet

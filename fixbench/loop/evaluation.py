@@ -9,10 +9,10 @@ from fixbench.errors import FixbenchError, InputError
 from fixbench.loop.arms import make_arm
 from fixbench.loop.gold import Gold
 from fixbench.loop.run.attempt import Arm
-from fixbench.loop.run.budget import Budget
 from fixbench.loop.run.filling import NO_MODEL, RunContext, RunPlan, choose, fill_run
 from fixbench.loop.run.journal import ROUND_ZERO, WRITER, PricedModel, Rescoring
 from fixbench.models import ModelSpec, Price, open_model
+from fixbench.models.budget import Budget
 from fixbench.tasks import runs
 from fixbench.tasks.files import read_record, read_records
 from fixbench.tasks.records import Task

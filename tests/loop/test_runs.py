@@ -9,8 +9,8 @@ import pytest
 
 from fixbench.errors import InputError
 from fixbench.loop.predictions import Prediction, read_predictions
-from fixbench.loop.run.budget import Budget, Halted
 from fixbench.models import ModelOptions, ModelSpec, Price
+from fixbench.models.budget import Budget, Halted
 from fixbench.tasks.results import Reply, Tokens
 from fixbench.tasks.runs import load_run
 from fixbench.tasks.sets import open_set, write_set

@@ -12,11 +12,11 @@ from fixbench.grading.pool import PoolOptions, SandboxPool
 from fixbench.languages.registry import by_name
 from fixbench.loop.grader import CachingGrader
 from fixbench.loop.run.attempt import Arm, AttemptContext
-from fixbench.loop.run.budget import Budget, Halted
 from fixbench.loop.run.grading import grade_submission
 from fixbench.loop.run.journal import Journal, PricedModel
 from fixbench.loop.run.writer import RunWriter
 from fixbench.models import ModelOptions, open_model
+from fixbench.models.budget import Budget, Halted
 from fixbench.progress import Progress
 from fixbench.settings import cache_folder
 from fixbench.tasks.files import claim

@@ -9,8 +9,8 @@ from typing import TypeVar
 from fixbench import log
 from fixbench.errors import InfrastructureError
 from fixbench.loop.prompts import transcript
-from fixbench.loop.run.budget import Budget
 from fixbench.models.base import Call, Message, Model, Price
+from fixbench.models.budget import Budget
 from fixbench.tasks.files import read_record, write_file, write_record
 from fixbench.tasks.records import Record
 from fixbench.tasks.results import Reply
