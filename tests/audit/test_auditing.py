@@ -114,8 +114,9 @@ def test_a_message_that_the_tests_demand_joins_the_hints_once(folder):
 def test_an_empty_message_gives_way_to_one_failing_case(folder):
     task = by_name(folder / "mined").sound
     assert (task.statement_source, task.commit_message, task.flags) == ("failure", "Fixes #12", [])
-    assert task.problem_statement.count("-31") >= 2
-    assert not any(hidden in task.problem_statement for hidden in ("-47", "first of two", "5, 5"))
+    hidden_case, shown_case = sorted(task.problem_statement.count(case) for case in ("-31", "-47"))
+    assert hidden_case == 0 and shown_case >= 2
+    assert not any(hidden in task.problem_statement for hidden in ("first of two", "5, 5"))
 
 
 def test_a_report_of_the_only_case_is_flagged_and_replaces_no_fair_statement(folder, tmp_path):

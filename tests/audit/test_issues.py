@@ -72,8 +72,8 @@ def test_links(message, links):
 
 def test_leads_go_and_the_data_of_the_bug_stays(tmp_path):
     task, code = make_task(0), "```\ncolor: #123456\nAuthor: x\n```\n\n    #1 0x5 in f\n"
-    text = f"Lost `#12`. Fixed in #9.\r\n\n{code}\n`https://github.com/a/b/pull/9` !9 {task.fix_commit[:8]}"
-    assert report_without_leads(text, task, Mirror(tmp_path, "a/b")) == f"Lost `#12`. Fixed.\n\n{code}\n``"
+    text = f"Lost `#12` (#9).\r\n\n{code}\n`https://github.com/a/b/pull/9` !9 {task.fix_commit[:8]}"
+    assert report_without_leads(text, task, Mirror(tmp_path, "a/b")) == f"Lost `#12`.\n\n{code}\n``"
 
 
 def test_only_an_issue_from_before_the_fix_is_used(tmp_path, describe):

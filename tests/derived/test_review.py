@@ -79,7 +79,7 @@ def test_reasoning_fences_and_prose_may_surround_the_object():
     fenced = f"```json\n{block(finding(message='off by one'))}\n```"
     assert scored(f"<think>{block(decision='approve')}</think>{fenced}").rounds[0].leniencies == []
     with_prose = scored(f"Here it is:\n{fenced}")
-    assert (with_prose["status"], with_prose.rounds[0].leniencies) == ("resolved", ["prose_around_json"])
+    assert (with_prose.status, with_prose.rounds[0].leniencies) == ("resolved", ["prose_around_json"])
     assert scored(fenced, finish_reason="length").cause == "truncated"
 
 

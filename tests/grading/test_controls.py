@@ -187,7 +187,9 @@ def test_an_engine_that_runs_out_of_memory_is_no_limit_of_the_sandbox(adder, sma
     need_sandbox("docker")
     with closing(SandboxPool(PoolOptions("docker"))) as pool:
         prepared, bounds = pool.prepared(adder.task), docker._bounds
-        monkeypatch.setattr(docker, "_bounds", lambda *args: bounds(*args) | {"cgroup_parent": small_machine})
+        monkeypatch.setattr(
+            docker, "_bounds", lambda *args, **more: bounds(*args, **more) | {"cgroup_parent": small_machine}
+        )
         with (
             closing(pool.backend.start(prepared.snapshot)) as sandbox,
             pytest.raises(InfrastructureError, match="of memory"),

@@ -1,7 +1,6 @@
 """What is dropped, what is placed and what is refused, with no sandbox."""
 
 import tempfile
-from types import SimpleNamespace
 
 import pytest
 
@@ -13,6 +12,7 @@ from fixbench.tasks.mirror import Mirror, PatchError
 from fixbench.tasks.patches import diff
 from fixbench.tasks.tree import EXECUTABLE, LINK, SUBMODULE, File, changed_paths
 from tests.support.history import History
+from tests.support.sets import make_task
 
 FILES = {
     "pkg/calc.py": "one\ntwo\nthree\n",
@@ -48,7 +48,7 @@ def case(tmp_path):
     base = history.commit("Begin", FILES)
     mirror = Mirror(tmp_path / "cache", "sample/calc")
     mirror.fetch(str(history.path))
-    return mirror, SimpleNamespace(base_tree=base, setup_patch=SETUP, language="python", test_paths=[])
+    return mirror, make_task(0, base_tree=base, setup_patch=SETUP, language="python")
 
 
 def changes(case, patch):

@@ -71,7 +71,7 @@ def proved(pool, job):
     commit = job.candidate.commit
     trees = {"base_commit": commit.parents[0], "base_tree": job.candidate.base_tree, "fix_commit": commit.id}
     facts = {"repo": job.repo, "created_at": commit.date, "source_files": ["a.go"], "patch_id": commit.id}
-    return make_task(1).model_copy(update={"instance_id": commit.id, **trees, **facts})
+    return make_task(1, patch="", test_patch="").model_copy(update={"instance_id": commit.id, **trees, **facts})
 
 
 def mined(history, **options):

@@ -51,7 +51,8 @@ def test_ten_thousand_rows_lose_and_retype_nothing(hub, tmp_path, load):
     pushed(tasks)
     assert open_set(f"hf:{ID}").tasks == tasks
     for row, task in zip(load(hub.clone(ID, tmp_path / "clone"))["test"].to_list(), tasks, strict=True):
-        assert row == task.model_dump() | {"environment": row["environment"], "other_fields": ""}
+        as_text = {name: row[name] for name in ("environment", "audit", "earlier_statements")}
+        assert row == task.model_dump() | as_text | {"other_fields": ""}
 
 
 def test_a_second_push_replaces_the_split_and_keeps_what_a_person_added(hub, tmp_path, load):

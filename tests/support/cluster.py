@@ -55,7 +55,7 @@ class Cluster(ExitStack):
 
 def _copy_bases(cache):
     for entry in cache_folder().glob("environments/bubblewrap/base-*.json"):
-        snapshot = Path("layers/bubblewrap", json.loads(entry.read_text())["layer"]["id"])
+        snapshot = Path("layers/bubblewrap", json.loads(entry.read_text())["snapshot"]["id"])
         shutil.copytree(cache_folder() / snapshot, cache / snapshot, symlinks=True, copy_function=_link_or_copy)
         (cache / "environments/bubblewrap").mkdir(parents=True, exist_ok=True)
         shutil.copy(entry, cache / "environments/bubblewrap")

@@ -59,4 +59,5 @@ def links_in(message: str, host: str, path: str) -> list[Link]:
 def _ends_subject(text: str, found: re.Match[str]) -> bool:
     """As a squash merge's `(#N)` does. A backport has two."""
     before, rest = text[: found.start()], text[found.end() :].partition("\n")[0]
-    return "\n" not in before and before.endswith("(") and bool(re.fullmatch(r"\)( ?\([#!]\d+\))*\s*", rest))
+    is_bracketed = before.endswith("(") and not before.endswith("](")
+    return "\n" not in before and is_bracketed and bool(re.fullmatch(r"\)( ?\([#!]\d+\))*\s*", rest))
