@@ -37,9 +37,10 @@ def following_the_clock(workspace: Workspace, change: Change, green: SuiteRun, *
     def follows(test: str) -> bool:
         if green.tests[test].unit in loaded:
             return test not in listed.tests
-        words = _WORD.findall(cases[test])
-        dated = any(word.isdigit() or word in _CALENDAR for word in words)
-        computed = dated and f" {' '.join(words)} " not in text
+        computed = any(
+            any(word.isdigit() or word in _CALENDAR for word in words) and f" {' '.join(words)} " not in text
+            for words in map(_WORD.findall, _values(cases[test]))
+        )
         return (test in current and computed) if certain else (test in current or computed)
 
     return set(filter(follows, suspects))
@@ -70,6 +71,11 @@ def made_by_the_fix(workspace: Workspace, change: Change, red: SuiteRun, green: 
 def _cases(language: Language, tests: Iterable[str]) -> dict[str, str]:
     """By id, what a case's name adds to its parent's."""
     return {test: test.removeprefix(parent) for test in tests if (parent := language.runner.parent(test))}
+
+
+def _values(case: str) -> list[str]:
+    """pytest joins a case's values with hyphens, and numbers those that it cannot spell or that repeat."""
+    return re.split(r"(?:(?<=[A-Za-z_])\d{1,3})?(?:-(?!\d\d\b-|\d\d]$)|]$)", case) if case.startswith("[") else [case]
 
 
 def _test_side(language: Language, tree: Tree) -> dict[str, bytes]:

@@ -29,6 +29,9 @@ CLOCK = f"""import time
 from datetime import date, datetime, timedelta
 import pytest
 
+class Frozen(date, metaclass=type("Meta", (type,), {{}})):
+    pass  # As freezegun has it.
+
 TODAY = date.today()
 STEADY = [1999, "{YEAR}-is-written-here", 60 * 60, date(2001, 2, 3).isoformat()]
 MOVING = [TODAY.year - 30, TODAY.day, TODAY.strftime("%a"), str(TODAY + timedelta(30)), time.strftime("%d.%m.%y"),
@@ -124,3 +127,18 @@ def test_go_grades_steady_subtests_and_the_tests_of_importers(sandbox, tmp_path)
         f"grades ids that only the real fix creates: {own[1]}",
         "does not grade the tests of packages that import the fix: ./onlytest, ./user",
     ]
+
+
+def test_where_the_clock_cannot_be_moved_pytests_own_numbering_is_still_graded(sandbox, tmp_path):
+    tests = """import os, time, pytest
+from units import *
+assert "PYTEST_PLUGINS" not in os.environ
+
+@pytest.mark.parametrize("length, name", [([1], "2 km"), ("x", "1 m"), ("x", "1 m"), (int(time.time()) // 86400, "m")])
+def test_km(length, name):
+    assert UNITS["km"] == 1000
+"""
+    history = History(tmp_path / "repo")
+    history.commit("Start", {"units.py": UNITS, ".python-version": "3.11"})
+    history.commit("Fix km", {"units.py": FIXED_UNITS, "test_units.py": tests})
+    assert graded(*mined(history, tmp_path)) == ["test_km[length0-2 km]", "test_km[x-1 m0]", "test_km[x-1 m1]"]

@@ -1,6 +1,8 @@
 """Runs in the sandbox, as a plugin of pytest: the tests are collected on a clock that is set ahead, and all skipped."""
 
+import ctypes
 import datetime
+import gc
 import time
 
 import pytest
@@ -14,19 +16,10 @@ def now():
     return real_time() + AHEAD
 
 
-def stand_in(real, **methods):
-    """A class that has its own idea of today, and otherwise passes for `real`."""
-
-    class Same(type):
-        def __instancecheck__(cls, value):
-            return isinstance(value, real) if cls is made else super().__instancecheck__(value)
-
-    def new(cls, *args, **kwargs):
-        return real.__new__(real if cls is made else cls, *args, **kwargs)
-
-    members = {name: classmethod(method) for name, method in methods.items()}
-    made = Same(real.__name__, (real,), dict(members, __new__=new, __slots__=(), __module__="datetime"))
-    return made
+def change(kind, **methods):
+    """In the built-in class itself: a stand-in's metaclass would clash with that of a library such as freezegun."""
+    gc.get_referents(kind.__dict__)[0].update({name: classmethod(method) for name, method in methods.items()})
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
 
 
 def at_now(convert):
@@ -36,10 +29,9 @@ def at_now(convert):
 time.time, time.time_ns = now, lambda: int(now() * 1e9)
 time.gmtime, time.localtime, time.ctime = map(at_now, (time.gmtime, time.localtime, time.ctime))
 time.strftime = lambda form, moment=None: real_strftime(form, moment or time.localtime())
-datetime.date = stand_in(datetime.date, today=lambda cls: cls.fromtimestamp(now()))
-datetime.datetime = stand_in(
+change(datetime.date, today=lambda cls: cls.fromtimestamp(now()))
+change(
     datetime.datetime,
-    today=lambda cls: cls.fromtimestamp(now()),
     now=lambda cls, tz=None: cls.fromtimestamp(now(), tz),
     utcnow=lambda cls: cls(*time.gmtime()[:6]),
 )
