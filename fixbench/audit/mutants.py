@@ -90,7 +90,8 @@ def _bendings(node: "Node", grammar: Grammar) -> Iterator[tuple[str, "Node", str
 
     left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
     operator = node.children[1].type if node.child_count == 3 else ""
-    if node.type in grammar.branches and (condition := node.child_by_field_name("condition")):
+    if node.type in grammar.branches:
+        condition = node.child_by_field_name("condition") or node.named_children[1]
         yield "never taken", condition, never(condition)
         yield "always taken", condition, always(condition)
     elif operator in (grammar.both, grammar.either) and left and right:

@@ -18,7 +18,7 @@ class Grammar:
     inert: tuple[str, ...]
     """What changes no behaviour by itself: imports and annotations. Comments and lone strings always count."""
     branches: tuple[str, ...]
-    """Those with a `condition`."""
+    """Those with a `condition`, or with one as their second part, as in `a if b else c`."""
     statements: tuple[str, ...]
     """Those that can be left out."""
     lists: tuple[str, ...]

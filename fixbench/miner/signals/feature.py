@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from fixbench.languages.roles import DOCS
 from fixbench.miner.signals.reading import code_lines, is_chore, quoted, without_scope
 from fixbench.miner.signals.subject import Subject
+from fixbench.miner.signals.unstated import TEXT_HINT
 from fixbench.tasks.tree import Tree, changed_paths
 
 _LABELLED = re.compile(r"\W*(feat(ure)?|enh(ancement)?)\b", re.IGNORECASE)
 _REPAIR = re.compile(
-    r"\b((bug|hot)?fix\w*|bugs?|regression|(in)?correct\w*|proper\w*|wrong\w*|broken|panic\w*|crash\w*|prevent\w*"
+    r"\b((bug|hot)?fix\w*|bugs?|regression|(in)?correct\w*|proper(ly)?|wrong\w*|broken|panic\w*|crash\w*|prevent\w*"
     r"|avoid\w*|^don't|^do not|reject\w*|disallow\w*|restor\w+|missing)\b",
     re.IGNORECASE,
 )
@@ -78,9 +79,13 @@ def _new_name(subject: Subject) -> str:
     offered = {match[1] or match[2] for match in _DECLARED.finditer(added)}
     offered |= set(_KEYWORD.findall(tests)) & set(_KEYWORD.findall(added))
     # The hints have the fields and constants that no keyword declares.
-    offered |= {name for name in _words(" ".join(task.new_symbols)) if name[0].isupper()}
+    offered |= {
+        name
+        for name in _words(" ".join(hint for hint in task.new_symbols if TEXT_HINT not in hint))
+        if name[0].isupper()
+    }
     # A fix often brings a new error with it.
-    return min((name for name in new & offered if not re.search("Err|Exception|Warning", name)), default="")
+    return min((name for name in new & offered if not re.search("^Err|(Error|Exception|Warning)$", name)), default="")
 
 
 def _text(tree: Tree, path: str) -> str:

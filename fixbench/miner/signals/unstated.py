@@ -11,7 +11,7 @@ from fixbench.tasks.records import Task
 from fixbench.tasks.tree import Tree
 from fixbench.text import decoded
 
-_HINT = "this exact text is expected: "
+TEXT_HINT = "this exact text is expected: "
 _QUOTED = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""")
 # What stands for a value in a format, and escapes.
 _GAP = re.compile(r"%(?:\(\w+\))?[-+#0-9.\[\]]*[a-zA-Z]|\{[^{}]*\}|\\[a-zA-Z]|^[a-zA-Z]{1,2}(?=[\"'])")
@@ -26,9 +26,9 @@ _ENOUGH_WORDS = 3
 def with_hints(subject: Subject) -> Task:
     """The text joins the hints, which makes the task fair."""
     task, syntax = subject.task, subject.language.syntax
-    task = task.model_copy(update={"new_symbols": [hint for hint in task.new_symbols if _HINT not in hint]})
+    task = task.model_copy(update={"new_symbols": [hint for hint in task.new_symbols if TEXT_HINT not in hint]})
     messages = [re.sub(r"\s*\n\s*", r"\\n", message) for message in _unstated(replace(subject, task=task))]
-    hints = [f"{syntax.comment if syntax else '#'} {_HINT}{message}" for message in messages]
+    hints = [f"{syntax.comment if syntax else '#'} {TEXT_HINT}{message}" for message in messages]
     evidence = "\n".join(f"The hidden tests hold a piece of {message}" for message in messages)
     return task.model_copy(update={"new_symbols": [*task.new_symbols, *hints]}).with_findings(
         {"unstated_text": evidence}

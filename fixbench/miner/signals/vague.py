@@ -25,10 +25,14 @@ _SYMPTOM = re.compile(
 )
 # A kind of input or of fault, which helps only where the place is named too.
 _CLUE = re.compile(r"\b(with|nested|multiple|leading|trailing|missing|race|\w+flow)\b", re.IGNORECASE)
+# The input itself, as in "for 1000 decillion" or "for float and str".
+_INPUT = re.compile(
+    r"(?<![\w#.-])\d[\d.]* \w|(?<=[\w`] )for (`|(an? )?(float|str|int|bool|byte|list|dict|tuple|map|slice)\w{0,4}\b)"
+)
 # A title that starts with any other verb ("show", "escape", "sort") says what is wanted.
 _MERE_REPAIR = re.compile(
     r"\b((bug|hot)?fix\w*|bugs?|issues?|problems?|correct\w*|improv\w+|updat\w+|upgrad\w+|simplif\w+|clean\w*"
-    r"|refactor\w*|tweak\w*|rework\w*|adjust\w*|modif\w+|better|proper\w*)\b",
+    r"|refactor\w*|tweak\w*|rework\w*|adjust\w*|modif\w+|better|proper(ly)?)\b",
     re.IGNORECASE,
 )
 _EXAMPLE = re.compile(r"^(```|~~~|( {4}|\t|>>> |\$ ).*\S)", re.MULTILINE)
@@ -55,7 +59,7 @@ def is_vague(text: str) -> bool:
 
 def _tells(sentence: str) -> bool:
     words = {word for word in _WORD.findall(sentence.lower()) if not _EMPTY.fullmatch(word)}
-    if _SYMPTOM.search(sentence):
+    if _SYMPTOM.search(sentence) or _INPUT.search(sentence):
         return len(words) >= _WORDS_WITH_SYMPTOM
     if _MERE_REPAIR.search(sentence) or is_chore(sentence):
         return len(words) + bool(_CLUE.search(sentence)) >= _WORDS_OF_A_REPAIR
