@@ -80,8 +80,8 @@ def contents(cache: Path, settings: Settings) -> Contents:
         for entry in Environments(backend, cache, settings, lambda _: None).entries():
             recipe = entry.environment
             what = f"{entry.repo} {recipe.key[:8]}" if entry.repo else "shared tools"
-            size = backend.size(entry.snapshot)
-            found.environments.append(Item(name, f"{what} ({recipe.language} {recipe.toolchain})", size))
+            what = f"agent {entry.repo}" if entry.layer else f"{what} ({recipe.language} {recipe.toolchain})"
+            found.environments.append(Item(name, what, entry.layer_bytes or backend.size(entry.snapshot)))
     for path in sorted(cache.glob("mirrors/*.git")):
         found.mirrors.append(Item("mirror", path.stem.replace("__", "/", 1), folder_size(path)))
     return found

@@ -17,16 +17,18 @@ class Damaged(InfrastructureError):
         super().__init__("Files of an environment in the cache were lost or changed.", "Run the same command again.")
 
 
-def fingerprint(sandbox: Sandbox) -> str:
+def fingerprint(sandbox: Sandbox, folder: str = "") -> str:
     """The last step of prepare. The mark's text is random, so that no snapshot shares it with its parent."""
     return (
-        sandbox.script(f'rm -f "$1/.prepared"; echo "$2" >"$1/.prepared"{_LIST}', sandbox.env, secrets.token_hex(8))
+        sandbox.script(
+            f'rm -f "$1/.prepared"; echo "$2" >"$1/.prepared"{_LIST}', folder or sandbox.env, secrets.token_hex(8)
+        )
         .decode()
         .strip()
     )
 
 
-def is_damaged(sandbox: Sandbox, recorded: str) -> bool:
+def is_damaged(sandbox: Sandbox, recorded: str, folder: str = "") -> bool:
     """A sandbox that a patch has filled may have no room to look. Its loss is then left to the control."""
-    done = sandbox.run(["sh", "-ec", _LIST, "sh", sandbox.env], cwd="/")
+    done = sandbox.run(["sh", "-ec", _LIST, "sh", folder or sandbox.env], cwd="/")
     return done.text.strip() != recorded and not done.limit

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -44,11 +44,14 @@ class Prepared(BaseModel):
     helpers_missing: list[str] = []
     unavailable: list[str] = []
     complaint: str = ""
+    layer: str = ""
+    """For an agent's program. `snapshot` is then only what it was installed with, and `repo` its name."""
+    layer_bytes: int = 0
 
 
 class Environments:
     def __init__(self, backend: Backend, cache: Path, settings: Settings, announce: Callable[[str], None]) -> None:
-        self._backend, self._settings, self._announce = backend, settings, announce
+        self.backend, self._settings, self.announce = backend, settings, announce
         self._folder = cache / "environments" / backend.name
         self._known: dict[str, Prepared | FixbenchError] = {}
         self._copies: dict[Snapshot, Prepared] = {}
@@ -65,11 +68,25 @@ class Environments:
             raise found
         return found
 
+    def once(self, repo: str, name: str, build: Callable[[], Prepared]) -> Prepared:
+        """As `ensure`, for what has no recipe. A download that fails is not tried again for each task."""
+        key = f"{_prefix(repo)}-{name[:20]}"
+        with self._lock(key):
+            if (found := self._find(key)) is None:
+                try:
+                    write_record(self._folder / f"{key}.json", found := build())
+                except FetchError as error:
+                    found = error
+                self._known[key] = found
+        if isinstance(found, FixbenchError):
+            raise found
+        return found
+
     def rebuilt(self, prepared: Prepared, date: str, tree: Callable[[], Tree]) -> Prepared:
         """A second build of the same recipe, on no other environment. It is this process's own, unless it is adopted."""
         with self._lock(f"rebuild-{key_of(prepared.repo, prepared.environment)}"):
             if (copy := self._copies.get(prepared.snapshot)) is None:
-                self._announce(f"Building an environment of {prepared.repo} again, to rule out a fault of the first")
+                self.announce(f"Building an environment of {prepared.repo} again, to rule out a fault of the first")
                 copy = self._build(prepared.environment, prepared.repo, date, tree(), afresh=True)
                 self._copies[prepared.snapshot] = copy
         self._drop_copies(_KEPT_COPIES)
@@ -93,7 +110,7 @@ class Environments:
 
     def entries(self, prefix: str = "") -> list[Prepared]:
         stored = (self._stored(path.stem) for path in sorted(self._folder.glob(f"{prefix}*.json")))
-        return list({entry.snapshot: entry for entry in stored if entry}.values())
+        return list({(entry.snapshot, entry.layer): entry for entry in stored if entry}.values())
 
     def keys(self) -> set[str]:
         return {path.stem for path in self._folder.glob("*.json")}
@@ -108,7 +125,7 @@ class Environments:
     def _drop_copies(self, kept: int) -> None:
         for snapshot in list(self._copies)[: max(0, len(self._copies) - kept)]:
             if copy := self._copies.pop(snapshot, None):
-                self._backend.remove(copy.snapshot)
+                self.backend.remove(copy.snapshot)
 
     def _find(self, key: str) -> Prepared | FixbenchError | None:
         if key not in self._known and (stored := self._stored(key)):
@@ -122,7 +139,7 @@ class Environments:
 
     def _stored(self, key: str) -> Prepared | None:
         entry = self._entry(key)
-        return entry if entry and self._backend.exists(entry.snapshot) else None
+        return entry if entry and self.backend.exists(entry.snapshot) else None
 
     @contextmanager
     def _lock(self, name: str) -> Iterator[None]:
@@ -145,12 +162,12 @@ class Environments:
             environment.image, language.builder.dockerfile, lambda: language.builder.locate(environment)
         )
         with self._lock(f"toolchain-{digest(environment.image)[:20]}"):
-            bare = self._backend.base(toolchain)
+            bare = self.backend.base(toolchain)
         key = f"base-{digest([language.name, asdict(bare), __version__ + language.builder.tools_source])[:20]}"
         with self._lock(key):
             if stored := self._stored(key):
                 return stored
-            self._announce(f"Preparing {language.name}'s tools in {self._backend.name}, once for this machine")
+            self.announce(f"Preparing {language.name}'s tools in {self.backend.name}, once for this machine")
             with self._preparing(bare, BuildCredentials(language, RepoSettings())) as (sandbox, snapshot):
                 missing = language.builder.prepare_tools(sandbox)
                 entry = Prepared(
@@ -198,20 +215,20 @@ class Environments:
     ) -> Prepared:
         language = language_of(recipe)
         credentials = BuildCredentials(language, self._credentials_for(repo, recipe))
-        self._announce(f"Preparing an environment for {repo} as of {date[:10]}")
-        if recipe.system_packages and not self._backend.installs_packages:
+        self.announce(f"Preparing an environment for {repo} as of {date[:10]}")
+        if recipe.system_packages and not self.backend.installs_packages:
             names = ", ".join(recipe.system_packages)
-            self._announce(f"warning: {self._backend.name} installs no packages, so this machine must have {names}")
+            self.announce(f"warning: {self.backend.name} installs no packages, so this machine must have {names}")
         with self._preparing(parent.snapshot, credentials) as (sandbox, snapshot):
             if is_damaged(sandbox, parent.fingerprint):
                 self.forget(parent)
                 raise Damaged
-            if recipe.system_packages and self._backend.installs_packages and parent is base:
+            if recipe.system_packages and self.backend.installs_packages and parent is base:
                 install_packages(sandbox, recipe.system_packages)
             sandbox.variables |= recipe.variables
             resolved = language.builder.prepare(sandbox, recipe, tree, date)
             if resolved.notice:
-                self._announce(resolved.notice)
+                self.announce(resolved.notice)
             if parent is base:
                 run_setup(sandbox, language, recipe, tree)
             architecture = sandbox.must(["uname", "-m"], cwd="/").decode().strip().replace("arm64", "aarch64")
@@ -235,22 +252,30 @@ class Environments:
 
     @contextmanager
     def _preparing(self, parent: Snapshot, credentials: BuildCredentials) -> Iterator[tuple[Sandbox, Snapshot]]:
-        with self._backend.prepare(parent) as (sandbox, snapshot):
+        with self.backend.prepare(parent) as (sandbox, snapshot), self._with(sandbox, credentials):
             ended = log.started(f"environment {snapshot.id}, on {parent.id}")
-            self._sandboxes.add(sandbox)
-            try:
-                if self._closed.is_set():
-                    raise InfrastructureError("Stopped.")
-                sandbox.timeout = self._settings.prepare.timeout
-                credentials.lend(sandbox)
-                yield sandbox, snapshot
-                ended("built")
-            except FixbenchError as error:
-                error.message = credentials.scrub(error.message)
-                error.args = tuple(map(credentials.scrub, error.args))
-                raise
-            finally:
-                self._sandboxes.discard(sandbox)
+            yield sandbox, snapshot
+            ended("built")
+
+    def online(self, sandbox: Sandbox, language: Language) -> AbstractContextManager[None]:
+        """Give a sandbox that prepares the user's mirror and proxy settings, and no credentials."""
+        return self._with(sandbox, BuildCredentials(language, RepoSettings()))
+
+    @contextmanager
+    def _with(self, sandbox: Sandbox, credentials: BuildCredentials) -> Iterator[None]:
+        self._sandboxes.add(sandbox)
+        try:
+            if self._closed.is_set():
+                raise InfrastructureError("Stopped.")
+            sandbox.timeout = self._settings.prepare.timeout
+            credentials.lend(sandbox)
+            yield
+        except FixbenchError as error:
+            error.message = credentials.scrub(error.message)
+            error.args = tuple(map(credentials.scrub, error.args))
+            raise
+        finally:
+            self._sandboxes.discard(sandbox)
 
 
 def _prefix(repo: str) -> str:

@@ -14,6 +14,7 @@ from fixbench.grading.control import Controls
 from fixbench.grading.jobs import cores
 from fixbench.grading.workspace import Workspace
 from fixbench.sandbox import open_backend
+from fixbench.sandbox.backend import LAYER
 from fixbench.sandbox.sandbox import Sandbox
 from fixbench.settings import Settings, cache_folder
 from fixbench.tasks.mirror import Mirror
@@ -65,14 +66,18 @@ class SandboxPool:
             ) from None
 
     @contextmanager
-    def workspace(self, prepared: Prepared, owner: str | None = None) -> Iterator[Workspace]:
+    def workspace(
+        self, prepared: Prepared, owner: str | None = None, *, layer: Prepared | None = None, check_first: bool = False
+    ) -> Iterator[Workspace]:
         """A fresh sandbox or, for an `owner`, the one that it used last. Owners never share a sandbox, or what it has built.
 
-        The block's result counts only if the environment is intact at its end.
+        The block's result counts only if the environment is intact at its end. Work that is paid for checks first too.
         """
-        workspace = self._take_idle(prepared, owner) or self._start_new(prepared)
+        workspace = self._take_idle(prepared, owner) or self._start_new(prepared, layer)
+        parts = [prepared, *filter(None, [layer])]
         try:
-            with self._checked(workspace.sandbox, prepared, always=True):
+            self._require_intact(workspace.sandbox, parts if check_first else [])
+            with self._checked(workspace.sandbox, parts, always=True):
                 yield workspace
         except Rejected:
             self._release(workspace, owner)
@@ -83,20 +88,21 @@ class SandboxPool:
         self._release(workspace, owner)
 
     @contextmanager
-    def _checked(self, sandbox: Sandbox, prepared: Prepared, *, always: bool) -> Iterator[None]:
+    def _checked(self, sandbox: Sandbox, parts: list[Prepared], *, always: bool) -> Iterator[None]:
         """A damaged environment is forgotten, so that the job's next try builds it again. It explains any fault too."""
         try:
             yield
         except FixbenchError:
-            self._require_intact(sandbox, prepared)
+            self._require_intact(sandbox, parts)
             raise
         if always:
-            self._require_intact(sandbox, prepared)
+            self._require_intact(sandbox, parts)
 
-    def _require_intact(self, sandbox: Sandbox, prepared: Prepared) -> None:
-        if self.backend.protects_snapshots and sandbox.alive and is_damaged(sandbox, prepared.fingerprint):
-            self.environments.forget(prepared)
-            raise Damaged
+    def _require_intact(self, sandbox: Sandbox, parts: list[Prepared]) -> None:
+        for part in parts if self.backend.protects_snapshots else []:
+            if sandbox.alive and is_damaged(sandbox, part.fingerprint, LAYER if part.layer else ""):
+                self.environments.forget(part)
+                raise Damaged
 
     def _release(self, workspace: Workspace, owner: str | None) -> None:
         # What one job left in a sandbox must not be why the next runs out of room.
@@ -131,16 +137,16 @@ class SandboxPool:
                     return self._idle.pop(index)[1]
         return None
 
-    def _start_new(self, prepared: Prepared) -> Workspace:
+    def _start_new(self, prepared: Prepared, layer: Prepared | None) -> Workspace:
         self.require_open()
         try:
-            sandbox = self.backend.start(prepared.snapshot)
+            sandbox = self.backend.start(prepared.snapshot, layer.layer if layer else "")
         except InfrastructureError:
             if not self.backend.exists(prepared.snapshot):
                 self.environments.forget(prepared)
             raise
         try:
-            with self._checked(sandbox, prepared, always=False):
+            with self._checked(sandbox, [prepared], always=False):
                 workspace = Workspace(sandbox, prepared, self.options.timeout)
             with self._lock:
                 self.require_open()

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from fixbench.environments.store import Prepared
 from fixbench.languages.base import Decisive, Diagnostic, Suite, SuiteRun
 from fixbench.languages.registry import language_of
-from fixbench.sandbox.sandbox import LimitMet, Sandbox
+from fixbench.sandbox.limits import LimitMet
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.sandbox.session import Session
 from fixbench.tasks.tree import File, Tree, overlay
 
@@ -88,12 +89,15 @@ class Workspace:
 
     def tidy(self, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
         try:
-            tree = overlay(tree, self._generated, self._generated)
-            self._put(tree)
-            return self.language.builder.tidy(self.sandbox, self.environment, tree, paths)
+            return self.language.builder.tidy(self.sandbox, self.environment, self.put(tree), paths)
         except LimitMet as error:
             self._stopped(error, ())
             return {}
+
+    def put(self, tree: Tree) -> Tree:
+        """For commands that are not ours. Returns the tree with the environment's generated files."""
+        self._put(tree := overlay(tree, self._generated, self._generated))
+        return tree
 
     def relative(self, text: str) -> str:
         """`text` with the tree's paths as the repository has them, and without the sandbox's own."""

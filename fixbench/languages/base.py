@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 from fixbench.languages.grammar import Grammar
 from fixbench.languages.roles import FileRules
 from fixbench.languages.syntax import Syntax
-from fixbench.sandbox.sandbox import Limit, Sandbox
+from fixbench.sandbox.limits import Limit
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.sandbox.script import Script
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment
@@ -191,6 +192,8 @@ class TestRunner:
     """Variables under which a run only lists its tests, with the clock set ahead. Empty if that cannot be done."""
     new_test_path: Callable[[str], str] = _beside
     """Where a model's own test goes: beside this test file, or else source file."""
+    by_hand: Callable[[Sandbox, Environment], str] = lambda *_: ""
+    """The command with which an agent or a person runs all the tests. It sets the variables that this needs."""
 
 
 @dataclass(frozen=True)

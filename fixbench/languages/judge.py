@@ -20,7 +20,8 @@ from importlib.resources import files
 
 from fixbench.errors import InfrastructureError
 from fixbench.languages.base import Decisive, Diagnostic, Judge, Outcome, SuiteRun
-from fixbench.sandbox.sandbox import LimitMet, Sandbox
+from fixbench.sandbox.limits import LimitMet
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.sandbox.script import Script
 from fixbench.text import last_words
 

@@ -9,7 +9,7 @@ from typing import Protocol
 from fixbench.sandbox.sandbox import Sandbox
 from fixbench.settings import Limits
 
-ENV, WORK = "/fixbench/env", "/fixbench/work"
+ENV, WORK, LAYER = "/fixbench/env", "/fixbench/work", "/fixbench/layer"
 _PREPARE_FACTOR = 4
 
 
@@ -83,7 +83,11 @@ class Backend(Protocol):
         """A sandbox with the network, whose `env` starts as the parent's. The snapshot exists once the block has succeeded."""
         ...
 
-    def start(self, snapshot: Snapshot) -> Sandbox:
+    def prepare_layer(self, parent: Snapshot, layer: str) -> AbstractContextManager[Sandbox]:
+        """A sandbox with the network, of which only `LAYER` is kept, under that name. It fits beside any snapshot."""
+        ...
+
+    def start(self, snapshot: Snapshot, layer: str = "") -> Sandbox:
         """A sandbox with no network, no privileges and limits. The caller closes it."""
         ...
 

@@ -10,9 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from fixbench.errors import SetupError
-from fixbench.sandbox.backend import ENV, WORK, Snapshot, for_preparing, scratch_mb
+from fixbench.sandbox.backend import ENV, LAYER, WORK, Snapshot, for_preparing, scratch_mb
+from fixbench.sandbox.channel import supervisor_command
 from fixbench.sandbox.folders import FolderBackend, spawn
-from fixbench.sandbox.sandbox import Limit, Sandbox, supervisor_command
+from fixbench.sandbox.limits import Limit
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.settings import Limits, Settings
 from fixbench.tasks.files import write_file
 from fixbench.text import last_words
@@ -58,10 +60,10 @@ class BubblewrapBackend(FolderBackend):
     def enforced(self) -> dict[str, float | None]:
         return self._limits.model_dump() | ({} if self._sizes_tmpfs else {"disk_mb": None})
 
-    def _open(self, snapshot: Snapshot, *, preparing: bool) -> Sandbox:
+    def _open(self, snapshot: Snapshot, layer: str = "", *, preparing: bool) -> Sandbox:
         limits = for_preparing(self._limits) if preparing else self._limits
         command = [*self._command, "--as-pid-1", "--hostname", "localhost", *(["--share-net"] if preparing else [])]
-        command += [*self._mounts(snapshot, limits, preparing=preparing), "--chdir", "/"]
+        command += [*self._mounts(snapshot, layer, limits, preparing=preparing), "--chdir", "/"]
         supervisor = [*_process_bound(limits), *supervisor_command(WORK, "/tmp", *[ENV] * preparing)]
         root: Path | None = None
         info, info_writer = os.pipe()
@@ -83,7 +85,7 @@ class BubblewrapBackend(FolderBackend):
         root = Path(f"/proc/{json.loads(told)['child-pid']}/root")
         return sandbox
 
-    def _mounts(self, snapshot: Snapshot, limits: Limits, *, preparing: bool) -> list[str]:
+    def _mounts(self, snapshot: Snapshot, layer: str, limits: Limits, *, preparing: bool) -> list[str]:
         mounts = ["--proc", "/proc", "--dev", "/dev"]
         for scratch, size in scratch_mb(limits).items():
             mounts += [*(["--size", str(size * 2**20)] if self._sizes_tmpfs else []), "--tmpfs", scratch]
@@ -102,8 +104,8 @@ class BubblewrapBackend(FolderBackend):
         if snapshot.toolchain not in ("/", "/usr"):
             _require_apart_from_home(Path(snapshot.toolchain))
             mounts += ["--ro-bind", snapshot.toolchain, snapshot.toolchain]
-        if snapshot.id:
-            mounts += ["--bind" if preparing else "--ro-bind", str(self._snapshots / snapshot.id), ENV]
+        for name, place in ((snapshot.id, ENV), (layer, LAYER)):
+            mounts += ["--bind" if preparing else "--ro-bind", str(self._snapshots / name), place] if name else []
         return [*mounts, "--remount-ro", "/dev", "--remount-ro", "/"]
 
 

@@ -5,7 +5,7 @@ import re
 import secrets
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,10 @@ from typing import Any
 from docker.errors import DockerException, ImageNotFound, NotFound
 
 from fixbench.errors import InfrastructureError, SetupError
-from fixbench.sandbox.backend import ENV, WORK, Snapshot, Toolchain, for_preparing, for_running, scratch_mb
+from fixbench.sandbox.backend import ENV, LAYER, WORK, Snapshot, Toolchain, for_preparing, for_running, scratch_mb
+from fixbench.sandbox.channel import Channel, supervisor_command
 from fixbench.sandbox.docker_client import Client, engine_address, frames, unusable
-from fixbench.sandbox.sandbox import Channel, Sandbox, supervisor_command
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.settings import Limits, Settings
 from fixbench.tasks.records import digest
 from fixbench.text import last_words
@@ -27,6 +28,8 @@ _API_SECONDS = 600
 _INSTALLING = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETFCAP", "SETGID", "SETUID", "SYS_CHROOT"]
 # An empty file takes no space, but about a kilobyte of the kernel's memory.
 _FILES_PER_MB = 256
+# A run is nobody's, and reads what root made in prepare.
+_OPEN_TO_ALL = r'find "$1" ! -type l \( ! -perm -004 -o -type d ! -perm -005 \) -exec chmod a+rX {} +'
 # Podman puts a registry before the name.
 _OUR_IMAGE = re.compile(r"(localhost/|docker\.io/library/)?fixbench-(env|base):")
 # Images that have bash and GNU coreutils, which the Alpine ones lack.
@@ -142,19 +145,22 @@ class DockerBackend:
         tag = secrets.token_hex(10)
         try:
             yield sandbox, Snapshot(f"fixbench-env:{tag}")
-            # A run is nobody's, and reads what root made here.
-            sandbox.script(
-                'find "$1" ! -type l \\( ! -perm -004 -o -type d ! -perm -005 \\) -exec chmod a+rX {} +', ENV
-            )
+            sandbox.script(_OPEN_TO_ALL, ENV)
             with _engine():
                 self._api.commit(container, repository="fixbench-env", tag=tag, pause=False)
         finally:
             sandbox.close()
 
-    def start(self, snapshot: Snapshot) -> Sandbox:
-        return self._open(snapshot, preparing=False)[1]
+    @contextmanager
+    def prepare_layer(self, parent: Snapshot, layer: str) -> Iterator[Sandbox]:
+        with closing(self._open(parent, layer, preparing=True)[1]) as sandbox:
+            yield sandbox
+            sandbox.script(_OPEN_TO_ALL, LAYER)
 
-    def _open(self, snapshot: Snapshot, *, preparing: bool) -> tuple[str, Sandbox]:
+    def start(self, snapshot: Snapshot, layer: str = "") -> Sandbox:
+        return self._open(snapshot, layer, preparing=False)[1]
+
+    def _open(self, snapshot: Snapshot, layer: str = "", *, preparing: bool) -> tuple[str, Sandbox]:
         """The supervisor ends when its input closes, and the engine then removes the container: a crash leaves none."""
         limits, user = (for_preparing(self._limits), "0") if preparing else (self._limits, _NOBODY)
         host = _bounds(limits, user, podman=self._podman)
@@ -164,6 +170,9 @@ class DockerBackend:
         else:
             host |= {"network_mode": "none", "read_only": True}
         with _engine():
+            if layer:
+                volume = self._api.create_volume(f"fixbench-{layer}", labels={LABEL: self._owner})["Name"]
+                host["binds"] = [f"{volume}:{LAYER}:{'rw' if preparing else 'ro'}"]
             container = self._api.create_container(
                 snapshot.id,
                 entrypoint=[],
@@ -221,6 +230,8 @@ class DockerBackend:
         with _engine():
             for container in self._api.containers(all=True, filters=ours):
                 self._remove(container["Id"])
+            for volume in self._api.volumes(filters=ours).get("Volumes") or []:
+                self._api.remove_volume(volume["Name"])
             # An image that someone built on ours inherits the label, so the name decides too.
             for image in self._api.images(filters=ours):
                 for tag in image.get("RepoTags") or []:

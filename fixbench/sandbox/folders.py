@@ -12,13 +12,15 @@ import stat
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from fixbench.errors import FetchError
 from fixbench.sandbox.backend import Snapshot, Toolchain, for_running
+from fixbench.sandbox.channel import Channel
+from fixbench.sandbox.limits import Limit
 from fixbench.sandbox.memory import machine_memory
-from fixbench.sandbox.sandbox import Channel, Limit, Sandbox
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.settings import Settings
 
 
@@ -32,7 +34,7 @@ class FolderBackend(ABC):
         self._limits = for_running(settings.limits)
 
     @abstractmethod
-    def _open(self, snapshot: Snapshot, *, preparing: bool) -> Sandbox: ...
+    def _open(self, snapshot: Snapshot, layer: str = "", *, preparing: bool) -> Sandbox: ...
 
     def memory_mb(self) -> int:
         return machine_memory() // 2**20
@@ -65,8 +67,25 @@ class FolderBackend(ABC):
             remove_folder(folder)
             raise
 
-    def start(self, snapshot: Snapshot) -> Sandbox:
-        return self._open(snapshot, preparing=False)
+    @contextmanager
+    def prepare_layer(self, parent: Snapshot, layer: str) -> Iterator[Sandbox]:
+        scratch = Snapshot(secrets.token_hex(10), parent.toolchain, parent.stamp)
+        self._snapshots.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            for name in (layer, scratch.id):
+                (self._snapshots / name).mkdir()
+            with closing(self._open(scratch, layer, preparing=True)) as sandbox:
+                yield sandbox
+        except BaseException:
+            remove_folder(self._snapshots / layer)
+            raise
+        finally:
+            self.remove(scratch)
+
+    def start(self, snapshot: Snapshot, layer: str = "") -> Sandbox:
+        if layer:  # If it was deleted, it is empty, as an engine's volume would be.
+            (self._snapshots / layer).mkdir(exist_ok=True)
+        return self._open(snapshot, layer, preparing=False)
 
     def exists(self, snapshot: Snapshot) -> bool:
         return (self._snapshots / snapshot.id).is_dir() and _stamp(Path(snapshot.toolchain)) == snapshot.stamp

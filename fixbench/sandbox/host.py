@@ -5,8 +5,9 @@ import tempfile
 from pathlib import Path
 
 from fixbench.sandbox.backend import Snapshot
+from fixbench.sandbox.channel import supervisor_command
 from fixbench.sandbox.folders import FolderBackend, spawn
-from fixbench.sandbox.sandbox import Sandbox, supervisor_command
+from fixbench.sandbox.sandbox import Sandbox
 
 # The scratch folder goes when the supervisor does, even if fixbench was killed.
 _THEN_REMOVE = 'trap : PIPE TERM HUP; "$@"; chmod -R u+rwx "$0"; rm -rf "$0"'
@@ -19,7 +20,7 @@ class HostBackend(FolderBackend):
     def enforced(self) -> dict[str, float | None]:
         return dict.fromkeys(self._limits.model_dump()) | {"output_mb": self._limits.output_mb}
 
-    def _open(self, snapshot: Snapshot, *, preparing: bool) -> Sandbox:
+    def _open(self, snapshot: Snapshot, layer: str = "", *, preparing: bool) -> Sandbox:
         scratch = Path(tempfile.mkdtemp(prefix="fixbench-")).resolve()
         work, tmp = scratch / "work", scratch / "tmp"
         work.mkdir()

@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection
 from importlib.resources import files
 
 from fixbench.sandbox.changes import Changes, Listing, changed_entries, parse_listing, read_changes
-from fixbench.sandbox.sandbox import LimitMet, Sandbox
+from fixbench.sandbox.limits import LimitMet
+from fixbench.sandbox.sandbox import Sandbox
 from fixbench.tasks.tree import SUBMODULE, Tree, archive, changed_paths, folders_of
 
 _SCRIPT = files(__package__).joinpath("tree.sh").read_text()
@@ -78,11 +79,19 @@ class Session:
             self._listing = self._step("reset")
             self._note_counts()
 
+    def changed(self) -> set[str]:
+        """The paths that may differ from the tree that was put, without reading any. Output that was kept is no change."""
+        return self._changed_in(parse_listing(self._step("list")))
+
     def snapshot(self, wanted: Callable[[str], bool] = lambda _: True, max_bytes: int = 2**24) -> Changes:
-        """How the `wanted` paths differ from the tree that was put. Output that was kept is no change."""
+        """How the `wanted` ones among them differ."""
         listing = parse_listing(self._step("list"))
-        paths = changed_entries(parse_listing(self._listing), listing) | (self._built & self._tree.keys())
-        return read_changes(self.sandbox, self._tree, listing, set(filter(wanted, paths)), max_bytes)
+        return read_changes(
+            self.sandbox, self._tree, listing, set(filter(wanted, self._changed_in(listing))), max_bytes
+        )
+
+    def _changed_in(self, listing: Listing) -> set[str]:
+        return changed_entries(parse_listing(self._listing), listing) | (self._built & self._tree.keys())
 
     def _outdates_output(self, tree: Tree, changed: Collection[str], listing: Listing) -> bool:
         """Times tell a build tool of new contents, but not of a file that went, a link that moved, or output in the way."""

@@ -1,9 +1,10 @@
 # The one long-lived process of a sandbox. It runs commands that arrive on its input, and prints their output.
 #
-#   in:  MARK VERB INPUT_BYTES COMMAND, the input, and later any line, which ends the command and all it started
+#   in:  MARK VERB INPUT_BYTES COMMAND, the input, and later an empty line, which ends the command and all it started
 #   out: the command's output, "MARK exit CODE" when it ends by itself, and "MARK end EVENTS" once it is all gone
 #
 # VERB is `run`; or `start`, for a command that stays, whose id is printed; or `stop`, which first ends those that stayed.
+# With `talk`, the input comes in pieces while the command runs: a line with a size, and that many bytes for printf's %b.
 # When its input closes, as it does when fixbench dies, it kills everything and leaves.
 # Its arguments are the folders whose free space it reports, the first of them its scratch folder.
 work=$1
@@ -74,6 +75,14 @@ stay() {
     exit $code
 }
 
+# Builtins alone, since the command may have taken every process.
+feed() {
+    local LC_ALL=C piece
+    trap : PIPE
+    while read -r size && [ -n "$size" ]; do read -r -N "$size" piece && printf %b "$piece" >&4; done 4>"$input"
+    trap - PIPE
+}
+
 counter() {
     local name value
     while read -r name value; do
@@ -100,7 +109,12 @@ while LC_ALL=C read -r mark verb size command; do
         command="echo $!"
     fi
     input=/dev/null
-    if [ "$size" != 0 ]; then
+    if [ "$verb" = talk ]; then
+        input=$work/input
+        rm -rf "$input"
+        # Its name goes once it is open, or a search of the whole sandbox would hang on it.
+        if mkfifo "$input"; then command='rm "$input"; '$command; else verb=run; fi
+    elif [ "$size" != 0 ]; then
         input=$work/input
         rm -rf "$input"
         head -c "$size" | { cat >"$input" || cat >/dev/null; }
@@ -115,7 +129,7 @@ while LC_ALL=C read -r mark verb size command; do
         echo "$mark exit $?"
     } </dev/null &
     job=$!
-    read -r _ || break
+    if [ "$verb" = talk ]; then feed; else read -r _ || break; fi
     end_command
     for id in "${started[@]}"; do kill -0 "$id" || { wait "$id"; ended+=" ended=$id,$?"; }; done
     printf '%s end%s' "$mark" "$ended"

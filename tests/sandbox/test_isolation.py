@@ -7,7 +7,8 @@ import pytest
 from fixbench.errors import SetupError
 from fixbench.sandbox import open_backend
 from fixbench.sandbox.backend import Toolchain
-from fixbench.sandbox.sandbox import Completed, LimitMet
+from fixbench.sandbox.limits import LimitMet
+from fixbench.sandbox.sandbox import Completed
 from fixbench.settings import Limits, Settings
 from fixbench.tasks.tree import File
 from tests.support import need_sandbox

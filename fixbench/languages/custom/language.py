@@ -113,10 +113,15 @@ def _changed_tests(change: Change, tests: Mapping[str, Outcome]) -> set[str]:
     return changed
 
 
+def _by_hand(sandbox: Sandbox, environment: Environment) -> str:
+    recipe = _recipe(environment.options)
+    return f"({recipe.build_command}) && " * bool(recipe.build_command) + recipe.test_command
+
+
 CUSTOM = Language(
     "custom",
     FileRules(code=globs(), roles=[]),  # It owns no file, and so is never detected.
     Builder(_plan, "custom.Dockerfile", prepare=_prepare, enter=_enter),
-    TestRunner(_build, target_of=lambda _: _SUITE, tests_in=_tests_in, changed_tests=_changed_tests),
+    TestRunner(_build, target_of=lambda _: _SUITE, tests_in=_tests_in, changed_tests=_changed_tests, by_hand=_by_hand),
     files_from=_files,
 )

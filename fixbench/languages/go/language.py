@@ -1,6 +1,7 @@
 """Go, behind the seam."""
 
 import re
+import shlex
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
@@ -59,6 +60,14 @@ def _enter(sandbox: Sandbox, environment: Environment) -> None:
     set_up(sandbox, f"{sandbox.work}/cache")
     sandbox.variables |= OFFLINE
     sandbox.script(_LINK_CACHE, f"{sandbox.env}/cache", f"{sandbox.work}/cache")
+
+
+def _by_hand(sandbox: Sandbox, environment: Environment) -> str:
+    folders = options_of(environment).modules
+    folder = "." if "." in folders else next(iter(folders), ".")
+    own = GoModule(sandbox, environment, folder).variables()
+    sandbox.variables |= {name: own[name] for name in ("GOFLAGS", "GO111MODULE", "GOWORK")}
+    return f"cd {shlex.quote(folder)} && " * (folder != ".") + "go test -vet=off ./..."
 
 
 def _tidy(sandbox: Sandbox, environment: Environment, tree: Tree, paths: Sequence[str]) -> dict[str, bytes]:
@@ -131,6 +140,7 @@ GO = Language(
         parent=_parent,
         has_unstable_name=lambda test: bool(_CHANGEABLE.search(test.partition("::")[2])),
         new_test_path=lambda neighbour: join(folder_of(neighbour), "reported_issue_test.go"),
+        by_hand=_by_hand,
     ),
     Analysis(_new_symbols, GRAMMAR),
     SYNTAX,

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
@@ -43,6 +44,11 @@ def _another_day(sandbox: Sandbox) -> dict[str, str]:
     return {"PYTHONPATH": path, "PYTEST_PLUGINS": "fixbench_another_day"}
 
 
+def _by_hand(sandbox: Sandbox, environment: Environment) -> str:
+    folder = options_of(environment).folder
+    return f"cd {shlex.quote(folder)} && " * (folder not in ("", ".")) + "python -m pytest"
+
+
 def _changed_tests(change: Change, tests: Mapping[str, Outcome]) -> set[str]:
     changed = set()
     for path in change.tests:
@@ -82,6 +88,7 @@ PYTHON = Language(
         has_unstable_name=lambda test: bool(_CHANGEABLE.search(test.partition("::")[2])),
         another_day=_another_day,
         new_test_path=lambda neighbour: paths.join(posixpath.dirname(neighbour), "test_reported_issue.py"),
+        by_hand=_by_hand,
     ),
     Analysis(symbols.new_symbols, GRAMMAR),
     SYNTAX,
