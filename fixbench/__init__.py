@@ -12,9 +12,9 @@ from fixbench.errors import USE_WSL, FixbenchError, InfrastructureError, InputEr
 from fixbench.version import __version__
 
 __all__ = [
-    "Call", "Environment", "FixbenchError", "Grader", "InfrastructureError", "InputError", "Message", "Model",
-    "Reply", "Result", "Round", "Run", "RunInfo", "SetupError", "Task", "TaskSummary", "Tokens", "Verdict",
-    "WrittenTest", "__version__", "evaluate", "load_run", "load_tasks", "mine", "prompt", "to_patch",
+    "AgentRun", "Call", "CommandResult", "Environment", "Episode", "FixbenchError", "Grader", "InfrastructureError",
+    "InputError", "Message", "Model", "Reply", "Result", "Round", "Run", "RunInfo", "SetupError", "Task", "TaskSummary",
+    "Tokens", "Verdict", "WrittenTest", "__version__", "evaluate", "load_run", "load_tasks", "mine", "prompt", "to_patch",
 ]  # fmt: skip
 
 # Only a warning, since --help and --version import this file too.
@@ -23,21 +23,43 @@ if sys.platform == "win32":
 
 if TYPE_CHECKING:
     from fixbench.api.commands import evaluate, mine
+    from fixbench.api.episode import CommandResult, Episode
     from fixbench.api.grader import Grader, prompt, to_patch
     from fixbench.api.loading import load_tasks
     from fixbench.models.base import Call, Message, Model
     from fixbench.tasks.records import Environment, Task
-    from fixbench.tasks.results import Reply, Result, Round, RunInfo, TaskSummary, Tokens, Verdict, WrittenTest
+    from fixbench.tasks.results import (
+        AgentRun,
+        Reply,
+        Result,
+        Round,
+        RunInfo,
+        TaskSummary,
+        Tokens,
+        Verdict,
+        WrittenTest,
+    )
     from fixbench.tasks.runs import Run, load_run
 else:
     # Loaded on first use, since every command imports this file.
     _HOMES = {
         "api.commands": ("evaluate", "mine"),
+        "api.episode": ("CommandResult", "Episode"),
         "api.grader": ("Grader", "prompt", "to_patch"),
         "api.loading": ("load_tasks",),
         "models.base": ("Call", "Message", "Model"),
         "tasks.records": ("Environment", "Task"),
-        "tasks.results": ("Reply", "Result", "Round", "RunInfo", "TaskSummary", "Tokens", "Verdict", "WrittenTest"),
+        "tasks.results": (
+            "AgentRun",
+            "Reply",
+            "Result",
+            "Round",
+            "RunInfo",
+            "TaskSummary",
+            "Tokens",
+            "Verdict",
+            "WrittenTest",
+        ),
         "tasks.runs": ("Run", "load_run"),
     }
 

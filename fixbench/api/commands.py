@@ -15,7 +15,7 @@ from fixbench.errors import InputError
 from fixbench.languages.base import Scope
 from fixbench.loop import evaluation
 from fixbench.loop.arm_settings import Hints
-from fixbench.loop.arms import make_arm
+from fixbench.loop.arms import choose_arm
 from fixbench.loop.run.filling import RunContext, choose_stated
 from fixbench.models import Call, Message, Model, ModelOptions, ModelSpec, Price
 from fixbench.progress import Progress, on_stderr
@@ -68,9 +68,14 @@ def mine(
 def evaluate(
     task_set: StrPath,
     *,
-    model: str | Model,
+    model: str | Model | None = None,
     output: StrPath,
-    arm: str = "edit-loop",
+    arm: str | None = None,
+    agent: str | None = None,
+    agent_command: str | None = None,
+    agent_setup: str | None = None,
+    max_steps: int | None = None,
+    agent_timeout: float | None = None,
     form: Form | None = None,
     repairs: int = 2,
     attempts: int = 1,
@@ -101,7 +106,9 @@ def evaluate(
     from fixbench.report.prereg import read_predictions
 
     require_at_least(1, attempts=attempts, limit=limit, max_tokens=max_tokens)
-    require_at_least(1, model_jobs=model_jobs, model_timeout=model_timeout)
+    require_at_least(
+        1, model_jobs=model_jobs, model_timeout=model_timeout, max_steps=max_steps, agent_timeout=agent_timeout
+    )
     require_at_least(0, repairs=repairs, temperature=temperature, max_cost=max_cost)
     if not isinstance(task_set, str | os.PathLike):
         raise InputError("A run records where its set is, so it takes a path.", "Choose tasks with task=[ID, ...].")
@@ -109,10 +116,14 @@ def evaluate(
     if task is not None and not ids:
         raise InputError("`task` is empty.", "Name a task, or leave it out to run them all.")
     options = ModelOptions(base_url, temperature, max_tokens, seed, dict(param or {}), model_timeout)
-    fixer = ModelSpec(_model(model), options, None if price is None else _price(price))
+    fixer = ModelSpec("" if model is None else _model(model), options, None if price is None else _price(price))
+    chosen = choose_arm(
+        arm, form, repairs, hints, agent=agent, agent_command=agent_command, agent_setup=agent_setup,
+        max_steps=max_steps, agent_timeout=agent_timeout,
+    )  # fmt: skip
     asked = evaluation.Evaluation(
-        arm=make_arm(arm, form, repairs, hints),
-        fixer=fixer,
+        arm=chosen,
+        fixer=None if model is None else fixer,
         writer=None if writer_model is None else fixer.for_another(_model(writer_model)),
         attempts=attempts,
         model_jobs=model_jobs,

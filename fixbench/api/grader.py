@@ -85,20 +85,28 @@ class Grader:
 
 def prompt(task: TaskLike, *, form: Form | None = None, hints: Hints = "signatures") -> list[Message]:
     """The conversation with which `evaluate` opens. It needs the repository, and no sandbox."""
-    arm, task = make_arm("edit", form, hints=hints), _to_fix(task)
-    if not task.is_stated:
-        raise InputError(
-            f"{task.instance_id} has no statement.", "Give it one with `fixbench describe --from failure`."
-        )
+    arm, task = make_arm("edit", form, hints=hints), to_attempt(task)
     return arm.first_prompt(Sources(cache_folder()), task, arm.for_tasks([task]).settings)
 
 
 def to_patch(task: TaskLike, reply: str | Reply, *, form: Form | None = None) -> str:
     """`Grader.to_patch`, on a `Grader()` that the process shares: the tools that mend imports run in a sandbox."""
+    return shared_grader().to_patch(task, reply, form=form)
+
+
+def shared_grader() -> Grader:
     with _shared_lock:
         if os.getpid() not in _shared:
             _shared[os.getpid()] = Grader()
-    return _shared[os.getpid()].to_patch(task, reply, form=form)
+        return _shared[os.getpid()]
+
+
+def to_attempt(task: TaskLike) -> Task:
+    if not (task := _to_fix(task)).is_stated:
+        raise InputError(
+            f"{task.instance_id} has no statement.", "Give it one with `fixbench describe --from failure`."
+        )
+    return task
 
 
 def _to_fix(task: TaskLike) -> Task:

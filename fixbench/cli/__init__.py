@@ -22,7 +22,7 @@ from fixbench.version import __version__
 
 COMMANDS = (
     "demo", "doctor", "mine", "audit", "describe", "select", "check", "evaluate", "grade", "rescore", "report", "show",
-    "apply", "checkout", "upload", "export", "derive", "gate", "clean",
+    "shell", "apply", "checkout", "upload", "export", "derive", "gate", "clean",
 )  # fmt: skip
 
 

@@ -5,7 +5,7 @@ import typer
 
 from fixbench.cli import options
 from fixbench.cli.common import default_output, end_run, parse_params, parse_price, run_context_of, say
-from fixbench.loop.arms import ARMS, make_arm
+from fixbench.loop.arms import ARMS, choose_arm
 from fixbench.text import counted, printable
 
 if TYPE_CHECKING:
@@ -21,14 +21,25 @@ def command(
     context: typer.Context,
     task_set: options.Set,
     model: Annotated[
-        str,
+        str | None,
         typer.Option(
             "--model",
             metavar="MODEL",
             help="openai/NAME, anthropic/NAME, ollama/NAME, 'command/PROGRAM ARGS', replay/FILE, gold or noop.",
         ),
-    ],
-    arm: Annotated[ArmName, typer.Option(help="How the model works.")] = "edit-loop",
+    ] = None,
+    arm: Annotated[ArmName | None, typer.Option(help="How the model works. [default: edit-loop]")] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME[@VERSION]", help="claude-code, codex, aider or mini-swe-agent.")
+    ] = None,
+    agent_command: Annotated[
+        str | None, typer.Option(metavar="CMD", help="Any other agent, as a shell command.")
+    ] = None,
+    agent_setup: Annotated[str | None, typer.Option(metavar="CMD", help="Installs it, with the network.")] = None,
+    max_steps: Annotated[int | None, typer.Option(min=1, help="An agent's model calls. [default: 100]")] = None,
+    agent_timeout: Annotated[
+        float | None, typer.Option(min=1, metavar="S", help="Seconds for an agent's attempt. [default: 1800]")
+    ] = None,
     output: options.Output = None,
     form: Annotated[
         Literal["declaration", "whole-file", "search-replace", "diff"] | None,
@@ -36,9 +47,7 @@ def command(
     ] = None,
     repairs: Annotated[int, typer.Option(min=0, help="Replies after the first, in a loop.")] = 2,
     attempts: Annotated[int, typer.Option(min=1, help="Attempts at each task.")] = 1,
-    hints: Annotated[
-        Literal["signatures", "none"], typer.Option(help="Whether to show the signatures that hidden tests need.")
-    ] = "signatures",
+    hints: options.Hints = "signatures",
     task: Annotated[list[str] | None, typer.Option(metavar="ID", help="Only this task. Repeatable.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many tasks.")] = None,
     from_run: Annotated[Path | None, typer.Option("--from", metavar="RUN", help="Reuse this run's round 0.")] = None,
@@ -70,10 +79,13 @@ def command(
     from fixbench.tasks.sets import open_set
 
     model_options = ModelOptions(base_url, temperature, max_tokens, seed, parse_params(param), model_timeout)
-    fixer = ModelSpec(model, model_options, parse_price(price) if price else None)
-    writer = None if writer_model is None else fixer.for_another(writer_model)
+    spec = ModelSpec(model or "", model_options, parse_price(price) if price else None)
+    fixer, writer = None if model is None else spec, None if writer_model is None else spec.for_another(writer_model)
     predicted = read_predictions(prereg) if prereg else None
-    chosen = make_arm(arm, form, repairs, hints)
+    chosen = choose_arm(
+        arm, form, repairs, hints, agent=agent, agent_command=agent_command, agent_setup=agent_setup,
+        max_steps=max_steps, agent_timeout=agent_timeout,
+    )  # fmt: skip
     asked = Evaluation(chosen, fixer, writer, attempts, model_jobs, max_cost, from_run, predicted)
     opened = open_set(task_set)
     ids = {each.instance_id for each in opened.tasks}
@@ -81,13 +93,17 @@ def command(
     named = [find_task(name, ids, opened.location) for name in task or ()]
     tasks = choose_stated(opened, named, limit, run_context.progress)
     if dry_run:
-        return _print_estimate(estimate(opened, tasks, asked, run_context), fixer.price)
-    output = output or default_output("runs", task_set, arm, *([form] if form else []), model.replace("/", "-"))
+        return _print_estimate(estimate(opened, tasks, asked, run_context), spec.price, is_agent=chosen.is_agent)
+    words = [chosen.name, form, agent_command and chosen.recorded["agent_hash"][:6], model and model.replace("/", "-")]
+    output = output or default_output("runs", task_set, *filter(None, words))
     end_run(output, evaluate(opened, tasks, asked, output, run_context))
 
 
-def _print_estimate(found: "Estimate", price: "Price | None") -> None:
+def _print_estimate(found: "Estimate", price: "Price | None", *, is_agent: bool) -> None:
     print(printable(found.prompt))
+    if is_agent:
+        print(f"That is the first of {counted(found.attempts, 'attempt')}.")
+        return say("An agent's cost cannot be told beforehand. Try --limit 3 with --price and --max-cost.")
     print(
         f"That is the first of {counted(found.attempts, 'attempt')}. The longest prompt is about {found.longest:,} tokens."
     )

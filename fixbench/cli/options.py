@@ -10,6 +10,10 @@ Config = Annotated[
     typer.Option(metavar="FILE", envvar="FIXBENCH_CONFIG", help="The settings file. [default: ./fixbench.toml]"),
 ]
 Set = Annotated[str, typer.Argument(metavar="SET", help="A folder, a .jsonl or .parquet file, or hf:OWNER/NAME.")]
+Task = Annotated[str, typer.Argument(metavar="TASK", help="The task's id.")]
+Hints = Annotated[
+    Literal["signatures", "none"], typer.Option(help="Whether to show the signatures that hidden tests need.")
+]
 Output = Annotated[Path | None, typer.Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 RepoPaths = Annotated[
     list[str] | None, typer.Option("--repo-path", metavar="NAME=PATH", help="Where a repository is now. Repeatable.")

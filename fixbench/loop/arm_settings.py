@@ -6,6 +6,7 @@ from typing import Literal
 from fixbench.edits import Form
 
 Hints = Literal["signatures", "none"]
+MAX_STEPS, AGENT_TIMEOUT = 100, 1800.0
 
 
 @dataclass(frozen=True)
@@ -15,3 +16,5 @@ class ArmSettings:
     hints: Hints = "signatures"
     decides: bool = False
     """Whether the model is asked if the code should change at all."""
+    max_steps: int = MAX_STEPS
+    agent_timeout: float = AGENT_TIMEOUT

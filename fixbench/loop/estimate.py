@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fixbench.loop import prompts
-from fixbench.loop.evaluation import Evaluation, fitted
+from fixbench.loop.evaluation import Evaluation, fitted, require_fit
 from fixbench.loop.gold import Gold
 from fixbench.loop.run.filling import RunContext
 from fixbench.models import split_spec
@@ -31,6 +31,7 @@ def estimate(task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, run_co
     for spec in (asked.fixer, asked.writer):
         if spec and isinstance(spec.model, str) and spec.model != "gold":
             split_spec(spec.model)
+    require_fit(asked, run_context)
     arm = fitted(asked.arm, task_set.tasks, tasks)
     sources = run_context.sources(task_set, tasks)
     gold = Gold(sources, tasks, arm.settings)

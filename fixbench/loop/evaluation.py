@@ -13,6 +13,7 @@ from fixbench.loop.run.filling import NO_MODEL, RunContext, RunPlan, choose, fil
 from fixbench.loop.run.journal import ROUND_ZERO, WRITER, PricedModel, Rescoring
 from fixbench.models import ModelSpec, Price, open_model
 from fixbench.models.budget import Budget
+from fixbench.scrubbing import recordable
 from fixbench.tasks import runs
 from fixbench.tasks.files import read_record, read_records
 from fixbench.tasks.records import Task
@@ -23,7 +24,8 @@ from fixbench.tasks.sets import TaskSet, open_set
 @dataclass(frozen=True)
 class Evaluation:
     arm: Arm
-    fixer: ModelSpec
+    fixer: ModelSpec | None
+    """None for an agent's command that calls no model."""
     writer: ModelSpec | None = None
     """Who writes tests, if not the fixer."""
     attempts: int = 1
@@ -37,8 +39,10 @@ def evaluate(
     task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, output: Path, run_context: RunContext
 ) -> list[FixbenchError]:
     """Begin or resume a run. Returns the faults that left attempts unfinished."""
-    writer_spec, earlier = asked.writer or asked.fixer, asked.round_zero_from
-    if asked.max_cost is not None and not (asked.fixer.price and writer_spec.price):
+    require_fit(asked, run_context)
+    fixer_spec = asked.fixer or ModelSpec("noop")
+    writer_spec, earlier = asked.writer or fixer_spec, asked.round_zero_from
+    if asked.max_cost is not None and not (fixer_spec.price and writer_spec.price):
         raise InputError("--max-cost needs a price.", "Add --price IN,OUT, in dollars per million tokens.")
     if asked.writer and not asked.arm.takes_writer:
         raise InputError(f"The {asked.arm.name} arm writes no test.", "Use --arm test-loop, or drop --writer-model.")
@@ -46,12 +50,12 @@ def evaluate(
     sources = run_context.sources(task_set, tasks)
 
     def opened(spec: ModelSpec) -> PricedModel:
-        model = Gold(sources, tasks, arm.settings) if spec.model == "gold" else spec.model
+        model = Gold(sources, tasks, arm.settings, arm.is_agent) if spec.model == "gold" else spec.model
         return PricedModel(open_model(model, spec.options) if isinstance(model, str) else model, spec.price)
 
-    fixer = opened(asked.fixer)
-    writer = fixer if writer_spec == asked.fixer else opened(writer_spec)
-    budget = Budget(asked.model_jobs, asked.max_cost, _spent(output, asked))
+    fixer = opened(fixer_spec)
+    writer = fixer if writer_spec == fixer_spec else opened(writer_spec)
+    budget = Budget(asked.model_jobs, asked.max_cost, _spent(output, asked, fixer_spec))
     plan = RunPlan(
         output, task_set, tasks, arm, asked.attempts, fixer, writer, budget, earlier, beside=asked.model_jobs
     )
@@ -59,16 +63,38 @@ def evaluate(
         _require_shareable(earlier, plan)
     with run_context.grader(sources, tasks) as grader:
         info = plan.info(
-            grader, model=fixer.model.name, settings=_settings(plan), sent=_sent(fixer), prereg=asked.prereg,
+            grader, model=fixer.model.name if asked.fixer else "no model", settings=_settings(plan),
+            sent=_sent(fixer, relayed=bool(arm.providers)), prereg=asked.prereg,
             round_zero_from=earlier and str(earlier.absolute()),
         )  # fmt: skip
         return fill_run(plan, info, grader, run_context.progress)
 
 
+def require_fit(asked: Evaluation, run_context: RunContext) -> None:
+    """That the arm can work with this model, in these sandboxes."""
+    arm, model, pool = asked.arm, asked.fixer.model if asked.fixer else None, run_context.pool
+    provider = model.partition("/")[0] if isinstance(model, str) else ""
+    if model is None and arm.needs_model:
+        raise InputError("No model was named.", "Add --model, such as --model openai/NAME.")
+    if model is not None and arm.providers and provider not in arm.providers:
+        raise InputError(
+            f"{arm.name} calls its model by itself, and needs {' or '.join(f'{name}/NAME' for name in arm.providers)}.",
+            "For any other server of that protocol, add --base-url. --arm agent takes every kind of model.",
+        )
+    if arm.providers and pool.sandbox == "host":
+        raise InputError("On the host, an agent could read your keys and the real fix.", "Use Docker or bubblewrap.")
+    if arm.is_agent and pool.cluster:
+        raise InputError(
+            "An agent's session runs on this machine.", "Drop --cluster. DOCKER_HOST may name a remote engine."
+        )
+    if arm.is_agent and asked.round_zero_from:
+        raise InputError("An agent has no round 0 to share.", "Drop --from.")
+
+
 def rescore(earlier: Path, set_location: str | None, output: Path, run_context: RunContext) -> list[FixbenchError]:
     """An earlier run's replies through today's parser, applier and grader. No model is called."""
     info = runs.read_info(earlier)
-    if "predictions" in info.settings:
+    if "predictions" in info.settings or "max_steps" in info.settings:
         raise InputError(f"{earlier} holds patches, not replies.", "Grade its predictions.jsonl again instead.")
     if output.absolute() == earlier.absolute():
         raise InputError("A run cannot be rescored into itself.", "Choose another -o.")
@@ -101,10 +127,17 @@ def fitted(arm: Arm, whole_set: Sequence[Task], chosen: Sequence[Task]) -> Arm:
         kind = "is not a review task" if arm.takes_reviews else "is a review task"
         raise InputError(f"{unfit[0].instance_id} {kind}, so the {arm.name} arm cannot try it.", remedy)
     decides = not arm.takes_reviews and any(task.expected == "no_change" for task in whole_set)
+    if decides and arm.is_agent:
+        raise InputError(
+            "The set has no_change tasks, and an agent gives no decision.", "Use a mined set, or an edit arm."
+        )
     return replace(arm, settings=replace(arm.settings, decides=decides)).for_tasks(chosen)
 
 
-def _sent(priced: PricedModel) -> dict[str, Any]:
+def _sent(priced: PricedModel, *, relayed: bool = False) -> dict[str, Any]:
+    """Another program gets none of our defaults."""
+    if relayed and (upstream := getattr(priced.model, "upstream", None)):
+        return {"base_url": upstream.endpoint.shown, **recordable(upstream.fields)}
     return getattr(priced.model, "sent", {})
 
 
@@ -114,6 +147,9 @@ def _settings(plan: RunPlan) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if plan.arm.forms:
         settings |= {"form": chosen.form, "repairs": chosen.repairs, "hints": chosen.hints}
+    if plan.arm.is_agent:
+        settings |= {"hints": chosen.hints, "max_steps": chosen.max_steps, "agent_timeout": chosen.agent_timeout}
+    settings |= plan.arm.recorded
     if chosen.decides:
         settings["decides"] = True
     if price:
@@ -123,11 +159,11 @@ def _settings(plan: RunPlan) -> dict[str, Any]:
     return settings
 
 
-def _spent(output: Path, asked: Evaluation) -> float:
+def _spent(output: Path, asked: Evaluation, fixer: ModelSpec) -> float:
     """What the run's saved replies cost, those of unfinished attempts too. A shared round 0 cost this run nothing."""
     spent = 0.0
     for path in () if asked.max_cost is None else output.glob("attempts/*/*/*.reply.json"):
-        price = (asked.writer if asked.writer and path.name.startswith(WRITER) else asked.fixer).price
+        price = (asked.writer if asked.writer and path.name.startswith(WRITER) else fixer).price
         if price and not (asked.round_zero_from and path.name.startswith(ROUND_ZERO)):
             spent += price.of(read_record(Reply, path).tokens)
     return spent

@@ -1,5 +1,6 @@
 """The `gold` control: the real fix, written as a reply, and then treated as any other."""
 
+from base64 import encodebytes
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -25,9 +26,12 @@ def gold_reply(sources: Sources, task: Task, form: Form) -> str:
 class Gold:
     name = "gold"
 
-    def __init__(self, sources: Sources, tasks: Iterable[Task], settings: ArmSettings) -> None:
+    def __init__(
+        self, sources: Sources, tasks: Iterable[Task], settings: ArmSettings, in_a_shell: bool = False
+    ) -> None:
         self.sent: dict[str, Any] = {}
         self._sources, self._form, self._decides = sources, settings.form, settings.decides
+        self._in_a_shell = in_a_shell
         self._tasks = {task.instance_id: task for task in tasks}
 
     def reply(self, messages: Sequence[Message], call: Call) -> Reply:
@@ -38,6 +42,8 @@ class Gold:
         return Reply(text="I have nothing to add." if call.purpose == "test" or has_spoken else self.first(task))
 
     def first(self, task: Task) -> str:
+        if self._in_a_shell:
+            return f"```bash\nbase64 -d <<'END' | git apply\n{encodebytes(task.patch.encode()).decode()}END\n```"
         if task.is_review:
             return gold_review(task)
         if task.expected == "no_change":

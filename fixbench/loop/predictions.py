@@ -10,7 +10,7 @@ from typing import Any, Literal
 from fixbench.errors import FixbenchError, InputError
 from fixbench.loop.arm_settings import ArmSettings
 from fixbench.loop.run.attempt import Arm, AttemptContext, Decided, Submission
-from fixbench.loop.run.filling import RunContext, RunPlan, choose, fill_run
+from fixbench.loop.run.filling import RunContext, RunPlan, choose, choose_one, fill_run
 from fixbench.loop.written_test import Reproduction, place_for, try_test
 from fixbench.tasks.files import read_rows, read_text, validate
 from fixbench.tasks.hunks import missing_context
@@ -18,7 +18,7 @@ from fixbench.tasks.records import Record, digest
 from fixbench.tasks.sets import TaskSet
 from fixbench.text import counted
 
-_WRAPPING = """Make a row of it: jq -cRs '{instance_id: "TASK", model_patch: .}' my.patch >> predictions.jsonl"""
+_NAME_THE_TASK = "Add --task ID."
 
 
 class Prediction(Record):
@@ -56,6 +56,16 @@ def read_predictions(path: Path) -> list[tuple[str, Prediction]]:
     return found
 
 
+def _for_one_task(path: Path, name: str) -> list[tuple[str, Prediction]]:
+    """A bare diff, or that task's rows of a predictions file."""
+    text = read_text(path, keep_line_ends=True)
+    if not text.lstrip().startswith(("{", "[")):
+        return [(str(path), Prediction(instance_id=name, model_patch=text))]
+    if not (rows := [(where, row) for where, row in read_predictions(path) if row.instance_id.strip() == name]):
+        raise InputError(f"{path} has no patch for {name}.", "Check --task.")
+    return rows
+
+
 def _prediction(row: Any, where: str) -> Prediction:
     for key, value in row.pairs if isinstance(row, _Object) else []:
         if key in Prediction.model_fields and value != row[key]:
@@ -66,7 +76,7 @@ def _prediction(row: Any, where: str) -> Prediction:
 def _rows(path: Path) -> Iterator[tuple[str, Any]]:
     text = read_text(path).strip()
     if text.startswith(("diff ", "--- ", "From ")):
-        raise InputError(f"{path} is a diff, which does not say what task it is for.", _WRAPPING)
+        raise InputError(f"{path} is a diff, which does not say what task it is for.", _NAME_THE_TASK)
     try:
         whole = json.loads(text, object_pairs_hook=_Object)
     except (ValueError, RecursionError) as error:
@@ -86,11 +96,13 @@ def _rows(path: Path) -> Iterator[tuple[str, Any]]:
             yield f"{path}, item {number}", row
 
 
-def grade_predictions(task_set: TaskSet, path: Path, output: Path, run_context: RunContext) -> list[FixbenchError]:
+def grade_predictions(
+    task_set: TaskSet, path: Path, output: Path, run_context: RunContext, only: str | None = None
+) -> list[FixbenchError]:
     """A task with no prediction counts as `no_edit`, so that leaving out the hard ones cannot raise a score."""
     if path.resolve().parent == output.resolve() and path.match("predictions*.jsonl"):
         raise InputError(f"The run would overwrite {path}.", "Choose another -o.")
-    tasks = choose(task_set)
+    tasks = choose(task_set) if only is None else [choose_one(task_set, only)]
     if reviews := [task.instance_id for task in tasks if task.is_review]:
         raise InputError(
             f"{reviews[0]} asks for a review, not a patch.",
@@ -98,7 +110,7 @@ def grade_predictions(task_set: TaskSet, path: Path, output: Path, run_context: 
         )
     known = {task.instance_id for task in tasks}
     patches: dict[str, list[Prediction]] = {}
-    predictions = read_predictions(path)
+    predictions = read_predictions(path) if only is None else _for_one_task(path, tasks[0].instance_id)
     for where, prediction in predictions:
         if (name := prediction.instance_id.strip()) not in known:
             raise InputError(f"{where}: {task_set.location} has no task {name!r}.", "Check the set, or remove the row.")

@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import anthropic
 
 from fixbench.errors import InputError, SetupError
+from fixbench.models import tools
 from fixbench.models.base import Call, Message, ModelOptions
 from fixbench.models.endpoint import Endpoint, Fault
 from fixbench.models.request import encodable, key_from, parameters
+from fixbench.models.upstream import Upstream
 from fixbench.tasks.results import FinishReason, Reply, Tokens
 
 DEFAULT_MAX_TOKENS = 32_000
 """The API has no default."""
 _HOME = "https://api.anthropic.com"
+_TOOL = {"name": tools.NAME, "description": tools.DESCRIPTION, "input_schema": tools.SCHEMA}
+_SENT_BACK = {"type", "text", "id", "name", "input", "thinking", "signature", "data"}
 _FINISH: dict[str, FinishReason] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
@@ -44,15 +49,25 @@ class AnthropicModel:
             timeout=self._endpoint.timeout,
             max_retries=0,
         )
+        self._tools = tools.ToolOffer()
+        headers = {"authorization": f"Bearer {key}"} if is_token else {"x-api-key": key or "none"}
+        root = f"{self._endpoint.url.removesuffix('/v1')}/v1"
+        self.upstream = Upstream("anthropic", name, self._endpoint, root, parameters(options), key, headers)
 
     def reply(self, messages: Sequence[Message], call: Call) -> Reply:
         return self._endpoint.ask(lambda: self._request(encodable(messages)))
 
-    def _request(self, messages: list[Message]) -> Reply:
+    def act(self, opening: Sequence[Message], steps: Sequence[tools.Step], call: Call) -> Reply:
+        messages = tools.conversation(opening, steps, _results)
+        if steps and steps[-1].reply.tool_calls:  # Each step sends all the earlier ones again.
+            messages[-1]["content"][-1]["cache_control"] = {"type": "ephemeral"}
+        return self._endpoint.ask(lambda: self._tools.request(steps, partial(self._request, messages)))
+
+    def _request(self, messages: list[Message], with_tool: bool = False) -> Reply:
         system = "\n\n".join(message["content"] for message in messages if message["role"] == "system")
         # The API refuses a blank turn, and an earlier reply may have been one.
         turns: Any = [
-            message if message["content"].strip() else {**message, "content": "(empty)"}
+            message if str(message["content"]).strip() else {**message, "content": "(empty)"}
             for message in messages
             if message["role"] != "system"
         ]
@@ -62,7 +77,7 @@ class AnthropicModel:
                 system=system or anthropic.omit,
                 messages=turns,
                 max_tokens=self._fields["max_tokens"],
-                extra_body=self._fields,
+                extra_body=self._fields | ({"tools": [_TOOL]} if with_tool else {}),
             ) as stream:
                 return _read(stream.get_final_message())
         except anthropic.APIStatusError as error:
@@ -87,7 +102,20 @@ def _read(message: anthropic.types.Message) -> Reply:
         reasoning=usage.output_tokens_details.thinking_tokens if usage.output_tokens_details else 0,
     )
     text = "".join(block.text for block in message.content if block.type == "text")
-    return Reply(text=text, finish_reason=_FINISH.get(message.stop_reason, "stop"), tokens=tokens)
+    finish = _FINISH.get(message.stop_reason, "stop")
+    calls = [
+        tools.tool_call(block.id, block.name, block.input) for block in message.content if block.type == "tool_use"
+    ]
+    if finish != "stop" or not calls:
+        return Reply(text=text, finish_reason=finish, tokens=tokens)
+    said = (block for block in message.content if block.type != "text" or block.text.strip())
+    blocks = [block.model_dump(include=_SENT_BACK, exclude_none=True) for block in said]
+    return Reply(text=text, tokens=tokens, tool_calls=calls, turn={"role": "assistant", "content": blocks})
+
+
+def _results(outputs: list[tuple[str, str]]) -> list[Any]:
+    blocks = [{"type": "tool_result", "tool_use_id": call_id, "content": output} for call_id, output in outputs]
+    return [{"role": "user", "content": blocks}]
 
 
 connect = AnthropicModel

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from fixbench.errors import FixbenchError
 from fixbench.models.base import Price
+from fixbench.models.clock import current_clock
 from fixbench.tasks.results import Reply
 
 
@@ -24,7 +25,7 @@ class Budget:
         self._changed = threading.Condition()
 
     def pay(self, call: Callable[[], Reply], price: Price | None = None) -> Reply:
-        with self._changed:
+        with current_clock().paused(), self._changed:
             self._changed.wait_for(self._has_room)
             if self._spent >= self._limit:
                 self.halt(f"The budget is spent: ${self._spent:.4f} of ${self._limit:g}.", "Raise --max-cost to go on.")

@@ -14,6 +14,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponent
 
 from fixbench import log
 from fixbench.errors import InfrastructureError, InputError, SetupError
+from fixbench.models.clock import current_clock
 from fixbench.scrubbing import recordable, scrubbed, scrubber, secrets_in
 from fixbench.tasks.results import Reply
 
@@ -46,8 +47,21 @@ class Fault(Exception):
         self.words, self.status, self.headers, self.silent = str(words), status, headers or {}, silent
 
     @property
+    def is_spent(self) -> bool:
+        return self.status == 402 or bool(_SPENT.search(self.words))
+
+    @property
+    def is_overflow(self) -> bool:
+        return bool(_OVERFLOW.search(self.words))
+
+    @property
+    def is_the_answer(self) -> bool:
+        """The prompt is too long, or is filtered."""
+        return self.is_overflow or bool(_FILTERED.search(self.words))
+
+    @property
     def retryable(self) -> bool:
-        if _SPENT.search(self.words) or _OVERFLOW.search(self.words) or _FILTERED.search(self.words):
+        if self.is_spent or self.is_the_answer:
             return False
         return self.status is None or self.status in (408, 409, 429, 499) or (self.status >= 500 and self.status != 501)
 
@@ -68,7 +82,8 @@ class Endpoint:
         self.shown = scrubbed(self.url)
         self.sent = {"base_url": self.shown, **recordable(fields)}
         self.timeout = httpx2.Timeout(timeout, connect=min(timeout, FIRST_CONTACT_SECONDS))
-        self._scrub = scrubber([key, unquote(parts.password or ""), *self.query.values(), *secrets_in(fields)])
+        self.secrets = [unquote(parts.password or ""), *self.query.values(), *secrets_in(fields)]
+        self._scrub = scrubber([key, *self.secrets])
         self._variable = variable
         self._cap = fields.get("max_tokens") or fields.get("max_completion_tokens")
         self._contact = threading.Lock()
@@ -80,7 +95,7 @@ class Endpoint:
         try:
             reply = self._retried(request)
         except Fault as fault:
-            if _OVERFLOW.search(fault.words) and not self._cap_fills_the_context(fault):
+            if fault.is_overflow and not self._cap_fills_the_context(fault):
                 return Reply(text="", finish_reason="context_overflow")
             if _FILTERED.search(fault.words):
                 return Reply(text="", finish_reason="refusal")
@@ -98,7 +113,21 @@ class Endpoint:
     def _retried(self, request: Callable[[], T]) -> T:
         self._make_contact()
         retryable = retry_if_exception(lambda error: isinstance(error, Fault) and error.retryable)
-        return Retrying(retry=retryable, stop=_enough, wait=_wait, sleep=pause, reraise=True)(request)
+        clock = current_clock()
+
+        def one_try() -> T:
+            began = clock.seconds
+            try:
+                return request()
+            except Fault:
+                clock.give_back(max(0, clock.seconds - began))
+                raise
+
+        def sleep(seconds: float) -> None:
+            with clock.paused():
+                pause(seconds)
+
+        return Retrying(retry=retryable, stop=_enough, wait=_wait, sleep=sleep, reraise=True)(one_try)
 
     def _make_contact(self) -> None:
         """Any answer to a free request tells a slow model from a dead address, in seconds."""
@@ -121,10 +150,13 @@ class Endpoint:
         limit = re.search(r"maximum context length is (\d+)", fault.words)
         return bool(limit and isinstance(self._cap, int) and self._cap >= int(limit[1]))
 
-    def _error(self, fault: Fault) -> SetupError | InfrastructureError:
+    def words_for(self, fault: Fault) -> str:
         status = f" (HTTP {fault.status})" if fault.status else ""
-        said = f"{self.shown} gave no reply{status}: {self._quoted(fault.words)}"
-        if fault.status == 402 or _SPENT.search(fault.words):
+        return f"{self.shown} gave no reply{status}: {self._quoted(fault.words)}"
+
+    def _error(self, fault: Fault) -> SetupError | InfrastructureError:
+        said = self.words_for(fault)
+        if fault.is_spent:
             return SetupError(
                 said, "The account's quota or credit is spent. Add to it, and run the same command again."
             )

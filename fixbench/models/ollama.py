@@ -4,13 +4,14 @@ import json
 import os
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import httpx2
 
 from fixbench.errors import InputError
+from fixbench.models import tools
 from fixbench.models.base import Call, Message, ModelOptions
 from fixbench.models.endpoint import Endpoint, Fault
 from fixbench.models.request import encodable, for_attempt, key_from, parameters
@@ -42,16 +43,26 @@ class OllamaModel:
         self.sent = {"base_url": self._endpoint.shown, **self._beside, "options": sized}
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._client = httpx2.Client(headers=headers, params=self._endpoint.query, timeout=self._endpoint.timeout)
+        self._tools = tools.ToolOffer()
         self._lock = threading.Lock()
         self._window = self._limit = 0
 
     def reply(self, messages: Sequence[Message], call: Call) -> Reply:
         messages = encodable(messages)
+        return self._sized(messages, partial(self._chat, messages, call))
+
+    def act(self, opening: Sequence[Message], steps: Sequence[tools.Step], call: Call) -> Reply:
+        messages = tools.conversation(opening, steps, tools.tool_messages)
+        return self._sized(
+            messages, lambda window: self._tools.request(steps, partial(self._chat, messages, call, window))
+        )
+
+    def _sized(self, messages: Sequence[Message], request: Callable[[int], Reply]) -> Reply:
         size = sum(len(message["content"].encode()) for message in messages)
         cap = self._options["num_predict"]
         window = self._widen(size // _FEW_BYTES_PER_TOKEN + (cap if cap > 0 else DEFAULT_MAX_TOKENS))
         while True:
-            reply = self._endpoint.ask(partial(self._chat, messages, call, window))
+            reply = self._endpoint.ask(partial(request, window))
             if _prompt_was_cut(reply, size, window):
                 reply = Reply(text="", finish_reason="context_overflow", tokens=reply.tokens)
             filled = reply.finish_reason == "length" and reply.tokens.output < cap
@@ -73,14 +84,24 @@ class OllamaModel:
         facts = self._post("show", {})[0].get("model_info") or {}
         return int(facts.get(f"{facts.get('general.architecture')}.context_length") or _UNKNOWN_LIMIT)
 
-    def _chat(self, messages: list[Message], call: Call, window: int) -> Reply:
+    def _chat(self, messages: list[Message], call: Call, window: int, with_tool: bool = False) -> Reply:
         options = for_attempt(self._options, call) | {"num_ctx": window}
-        parts = self._post("chat", {"messages": messages, "options": options, "stream": True, **self._beside})
+        beside = self._beside | ({"tools": [tools.FUNCTION]} if with_tool else {})
+        parts = self._post("chat", {"messages": messages, "options": options, "stream": True, **beside})
         last = parts[-1]
         if not last.get("done") or last.get("done_reason") not in ("stop", "length"):
             raise Fault("the stream ended before the reply did")
+        said = [part.get("message") or {} for part in parts]
+        text, calls = (
+            "".join(m.get("content") or "" for m in said),
+            [c for m in said for c in m.get("tool_calls") or []],
+        )
         return Reply(
-            text="".join((part.get("message") or {}).get("content") or "" for part in parts),
+            text=text,
+            tool_calls=[
+                tools.tool_call(c.get("id", ""), c["function"]["name"], c["function"]["arguments"]) for c in calls
+            ],
+            turn={"role": "assistant", "content": text, "tool_calls": calls} if calls else {},
             finish_reason=last["done_reason"],
             tokens=Tokens(input=last.get("prompt_eval_count", 0), output=last.get("eval_count", 0)),
         )

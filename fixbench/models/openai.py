@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, cast
 
 import openai
 
 from fixbench.errors import SetupError
+from fixbench.models import tools
 from fixbench.models.base import Call, Message, ModelOptions
 from fixbench.models.endpoint import Endpoint, Fault
 from fixbench.models.request import encodable, for_attempt, key_from, parameters
+from fixbench.models.upstream import Upstream
 from fixbench.tasks.results import FinishReason, Reply, Tokens
 
 _HOME = "https://api.openai.com/v1"
@@ -36,14 +39,22 @@ class OpenAIModel:
             timeout=self._endpoint.timeout,
             max_retries=0,
         )
+        self._tools = tools.ToolOffer()
+        bearer = {"authorization": f"Bearer {key}"} if key else {}
+        self.upstream = Upstream("openai", name, self._endpoint, self._endpoint.url, self._fields, key, bearer)
 
     def reply(self, messages: Sequence[Message], call: Call) -> Reply:
         return self._endpoint.ask(lambda: self._request(encodable(messages), call))
 
-    def _request(self, messages: list[Message], call: Call) -> Reply:
+    def act(self, opening: Sequence[Message], steps: Sequence[tools.Step], call: Call) -> Reply:
+        messages = tools.conversation(opening, steps, tools.tool_messages)
+        return self._endpoint.ask(lambda: self._tools.request(steps, partial(self._request, messages, call)))
+
+    def _request(self, messages: list[Message], call: Call, with_tool: bool = False) -> Reply:
+        fields = for_attempt(self._fields, call) | ({"tools": [tools.FUNCTION]} if with_tool else {})
         try:
             response = self._client.chat.completions.with_raw_response.create(
-                model=self._model, messages=cast(Any, messages), extra_body=for_attempt(self._fields, call)
+                model=self._model, messages=cast(Any, messages), extra_body=fields
             ).http_response
         except openai.APIStatusError as error:
             raise Fault(error.response.text, error.status_code, error.response.headers) from None
@@ -87,7 +98,17 @@ def _read(body: dict[str, Any]) -> Reply:
     )
     if message.get("refusal"):
         return Reply(text=text or message["refusal"], finish_reason="refusal", tokens=tokens)
-    return Reply(text=text, finish_reason=_FINISH.get(reason, "stop"), tokens=tokens)
+    finish = _FINISH.get(reason, "stop")
+    if finish != "stop" or not message.get("tool_calls"):
+        return Reply(text=text, finish_reason=finish, tokens=tokens)
+    calls = []
+    for number, each in enumerate(message["tool_calls"]):
+        each["id"], function = each.get("id") or f"call_{number}", each["function"]
+        calls.append(tools.tool_call(each["id"], function["name"], function["arguments"]))
+        if not calls[-1].command:  # Servers refuse a conversation that holds arguments which are not JSON.
+            function["arguments"] = "{}"
+    turn = {name: value for name, value in message.items() if value and name != "annotations"}
+    return Reply(text=text, tokens=tokens, tool_calls=calls, turn=turn | {"role": "assistant", "content": text})
 
 
 def _refuse_cut_prompt(body: dict[str, Any], reply: Reply, messages: list[Message]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from fixbench.report.stats import Interval
-from fixbench.tasks.results import Cause, FeedbackKind, Nearness, Severity
+from fixbench.tasks.results import AgentLimit, Cause, FeedbackKind, Nearness, Severity
 
 REPORT_VERSION = 1
 
@@ -155,6 +155,19 @@ class RuleCases:
 
 
 @dataclass(frozen=True)
+class Agents:
+    attempts: int
+    median_steps: float
+    median_seconds: float
+    losses: int
+    found_and_failed: int
+    """Losses that changed a source file of the real fix."""
+    never_found: int
+    resolved_elsewhere: int
+    stopped_by: dict[AgentLimit, int]
+
+
+@dataclass(frozen=True)
 class Usage:
     input_tokens: int
     cached_tokens: int
@@ -244,6 +257,7 @@ class RunFigures:
     tool_failure_rate: Rate | None
     instrument: Instrument | None
     loop: Loop | None
+    agent: Agents | None
     written_tests: WrittenTests | None
     decisions: Decisions | None
     reviews: Reviews | None

@@ -11,6 +11,7 @@ from pathlib import Path
 from fixbench.errors import InputError
 from fixbench.tasks.files import read_records
 from fixbench.tasks.results import (
+    AgentLimit,
     Cause,
     Decision,
     FeedbackKind,
@@ -61,6 +62,14 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
+class AgentFacts:
+    steps: int
+    seconds: float
+    limit: AgentLimit | None
+    found_place: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Attempt:
     """What a report counts of a result."""
 
@@ -79,6 +88,7 @@ class Attempt:
     decision: Decision | None
     tells_apart: bool
     review: Review | None
+    agent: AgentFacts | None
 
     @property
     def resolved(self) -> bool:
@@ -165,7 +175,11 @@ def read_run(path: Path) -> RunFacts:
 
 def saved_text(run: Path, result: Result, number: int, kind: str, step: str = "round") -> str:
     """A step's `prompt.txt`, `reply.txt` or `test.log`, or nothing if it was not kept."""
-    path = attempt_folder(run, result.instance_id, result.attempt) / f"{step}-{number}.{kind}"
+    return saved_file(run, result, f"{step}-{number}.{kind}")
+
+
+def saved_file(run: Path, result: Result, name: str) -> str:
+    path = attempt_folder(run, result.instance_id, result.attempt) / name
     # A link in someone else's run must not pull a file of this machine into a page that is then shared.
     if not path.is_file() or not path.resolve().is_relative_to(run.resolve()):
         return ""
@@ -208,7 +222,8 @@ def _task_facts(task: TaskSummary) -> TaskFacts:
 
 
 def _attempt(result: Result) -> Attempt:
-    calls = [each.tokens for each in (*result.rounds, result.written_test, result.evidence) if each]
+    agent = result.agent
+    calls = [each.tokens for each in (*result.rounds, result.written_test, result.evidence, agent) if each]
     return Attempt(
         instance_id=sys.intern(result.instance_id),
         attempt=result.attempt,
@@ -224,6 +239,7 @@ def _attempt(result: Result) -> Attempt:
         decision=result.decision,
         tells_apart=bool(result.evidence and result.evidence.tells_apart),
         review=result.review,
+        agent=AgentFacts(agent.steps, agent.seconds, agent.limit, agent.found_place) if agent else None,
     )
 
 

@@ -18,7 +18,7 @@ from fixbench.text import counted, printable, shortened
 
 _DIFF_STYLES = (("diff ", "bold"), ("+++ ", "bold"), ("--- ", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"))
 _OUTCOME_STYLES = {"resolved": "green", "error": "yellow", "unfinished": "dim"}
-_LOG_CHARS, _LISTED = 6000, 20
+_LOG_CHARS, _TRANSCRIPT_CHARS, _LISTED = 6000, 40_000, 20
 
 
 def show(location: str, wanted: str | None, *, full: bool = False) -> None:
@@ -72,9 +72,12 @@ def _run_list(run: RunFacts) -> Iterator[Text]:
     for name, task in run.tasks.items():
         for number in range(run.info.attempts):
             found = done.get((name, number))
-            facts = [found.outcome, str(len(found.steps) or "-")] if found else ["unfinished", "-"]
+            steps = found and (found.agent.steps if found.agent else len(found.steps))
+            facts = [found.outcome if found else "unfinished", str(steps or "-")]
             rows.append([name + f" #{number}" * (run.info.attempts > 1), *facts, task.title[:72]])
-    yield from _columns(["task", "outcome", "rounds", "statement"], rows)
+    yield from _columns(
+        ["task", "outcome", "steps" if "max_steps" in run.info.settings else "rounds", "statement"], rows
+    )
     yield _text(f"{run.passes.total():,} of {counted(run.planned, 'attempt')} resolved", "bold")
 
 
@@ -146,7 +149,7 @@ def _attempts(run: RunFacts, name: str, full: bool) -> Iterator[Text]:
 def _attempt(run: Path, result: Result, full: bool) -> Iterator[Text]:
     yield from _part("Error", result.error or "")
     for title, body in asides(run, result):
-        yield from _part(title, body)
+        yield from _part(title, body if full else shortened(body, _TRANSCRIPT_CHARS))
     for number, played in enumerate(result.rounds):
         if full:
             yield from _part(f"Round {number}: prompt", saved_text(run, result, number, "prompt.txt"))

@@ -7,6 +7,7 @@ from typing import TypeVar, get_args
 
 from fixbench.report import derived, stats
 from fixbench.report.figures import (
+    Agents,
     Breakdowns,
     Estimate,
     FixLines,
@@ -69,6 +70,7 @@ def summarise(run: RunFacts, label: str) -> RunFigures:
         tool_failure_rate=tool_failure_rate(run, run.tasks) if run.tasks else None,
         instrument=_instrument(run.attempts),
         loop=_loop(run),
+        agent=_agents(run.attempts),
         written_tests=_written_tests(_fixes(run)),
         decisions=derived.decisions(run),
         reviews=derived.reviews(run),
@@ -198,6 +200,22 @@ def _loop(run: RunFacts) -> Loop | None:
         false_alarms=sum(any(step.status == "resolved" and step.heard for step in each.steps) for each in played),
         failures=len(failures),
         silent_failures=sum(not each.steps[-1].heard and not each.steps[-1].refused for each in failures),
+    )
+
+
+def _agents(attempts: Sequence[Attempt]) -> Agents | None:
+    if not (worked := [(attempt.agent, attempt.resolved) for attempt in attempts if attempt.agent]):
+        return None
+    ends = Counter((resolved, agent.found_place) for agent, resolved in worked)
+    return Agents(
+        attempts=len(worked),
+        median_steps=median(agent.steps for agent, _ in worked),
+        median_seconds=median(agent.seconds for agent, _ in worked),
+        losses=ends[False, True] + ends[False, False],
+        found_and_failed=ends[False, True],
+        never_found=ends[False, False],
+        resolved_elsewhere=ends[True, False],
+        stopped_by=dict(Counter(agent.limit for agent, _ in worked if agent.limit).most_common()),
     )
 
 

@@ -1,7 +1,7 @@
 """A tree as a repository with no past."""
 
 import glob
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from fixbench.errors import InputError
@@ -13,6 +13,10 @@ from fixbench.tasks.tree import Tree, folders_of
 AS_STORED = "* -text -ident -filter -working-tree-encoding\n"
 
 
+def excluding(paths: Iterable[str]) -> str:
+    return "".join(f"/{glob.escape(path)}\n" for path in paths)
+
+
 def check_out(tree: Tree, generated: Mapping[str, str], folder: Path) -> None:
     """`generated` files that the tree lacks, such as a go.mod, are written too, and hidden from git."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -22,7 +26,7 @@ def check_out(tree: Tree, generated: Mapping[str, str], folder: Path) -> None:
     extra = [path for path in generated if not any(name in tree for name in (path, *folders_of(path)))]
     (folder / ".git/info").mkdir(exist_ok=True)
     (folder / ".git/info/attributes").write_text(AS_STORED)
-    (folder / ".git/info/exclude").write_text("".join(f"/{glob.escape(path)}\n" for path in extra))
+    (folder / ".git/info/exclude").write_text(excluding(extra))
     # Before the tree, so that none of its links can lead them elsewhere.
     for path in extra:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)

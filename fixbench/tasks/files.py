@@ -24,13 +24,14 @@ R = TypeVar("R", bound=BaseModel)
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[IO[str]]:
+def _opened(path: Path, newline: str | None = None) -> Iterator[IO[str]]:
     try:
         with path.open("rb") as probe:
             encoding = saved_encoding(probe.read(2))
         # Bad bytes are let through, so that `_require_utf8` can name their line.
-        with path.open(encoding=encoding, errors="surrogateescape" if encoding == "utf-8-sig" else "strict") as f:
-            yield f
+        errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
+        with path.open(encoding=encoding, errors=errors, newline=newline) as file:
+            yield file
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
     except UnicodeError as error:
@@ -45,9 +46,9 @@ def _require_utf8(text: str, path: Path, first_line: int) -> None:
         raise InputError(f"{path}, line {line}: not UTF-8.", "Save the file as UTF-8.") from None
 
 
-def read_text(path: Path) -> str:
-    """The text of a file in UTF-8 or, with a byte order mark, UTF-16. Every line end reads as LF."""
-    with _opened(path) as file:
+def read_text(path: Path, *, keep_line_ends: bool = False) -> str:
+    """The text of a file in UTF-8 or, with a byte order mark, UTF-16. Every line end reads as LF, unless they are kept."""
+    with _opened(path, "" if keep_line_ends else None) as file:
         text = file.read(MAX_TEXT_CHARS + 1)
     if len(text) > MAX_TEXT_CHARS:
         raise InputError(f"{path} is over the limit of {MAX_TEXT_CHARS >> 20} MB.", "Split it.")

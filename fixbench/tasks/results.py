@@ -38,6 +38,7 @@ ABSTENTIONS: tuple[Decision, ...] = ("already_resolved", "no_change_required")
 Severity = Literal["low", "medium", "high", "critical"]
 Nearness = Literal["located", "near", "noise"]
 FinishReason = Literal["stop", "length", "context_overflow", "refusal"]
+AgentLimit = Literal["steps", "time", "context", "memory", "processes", "disk", "output"]
 FeedbackKind = Literal["applier", "compiler", "tests", "written_test"]
 
 
@@ -55,12 +56,21 @@ def total(used: Iterable[Tokens]) -> Tokens:
     return Tokens(**{name: sum(getattr(row, name) for row in rows) for name in Tokens.model_fields})
 
 
+class ToolCall(Record):
+    id: str
+    command: str
+    """Empty if the call is not one of the shell."""
+
+
 class Reply(Record):
     """A model's answer to one call."""
 
     text: str
     finish_reason: FinishReason = "stop"
     tokens: Tokens = Tokens()
+    tool_calls: list[ToolCall] = []
+    turn: dict[str, Any] = {}
+    """With tool calls, the reply in the provider's own form, which it wants back with their results."""
 
 
 class Verdict(Record):
@@ -149,6 +159,24 @@ class Review(Record):
     real_evidence: bool = False
 
 
+class AgentRun(Record):
+    """How an agent's work went. Its transcript is in the attempt's folder."""
+
+    steps: int
+    """Model calls."""
+    seconds: float = 0
+    limit: AgentLimit | None = None
+    """What stopped it, if it did not end by itself."""
+    exit_code: int | None = None
+    tokens: Tokens = Tokens()
+    changed_files: list[str] = []
+    real_fix_files: list[str] = []
+    found_place: bool = False
+    """It changed a source file that the real fix changes."""
+    withheld: list[str] = []
+    """The tools and fields that the relay took out of its requests."""
+
+
 class Result(Record):
     """One row of `results.jsonl`. Of several rows for one attempt, the last stands."""
 
@@ -173,6 +201,7 @@ class Result(Record):
     review: Review | None = None
     stopped_at_round: int | None = None
     """In a rescored run, the round whose feedback now differs, so that the later replies were left out."""
+    agent: AgentRun | None = None
 
 
 class TaskSummary(Record):

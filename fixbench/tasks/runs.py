@@ -9,6 +9,8 @@ from fixbench.tasks.files import read_record, read_records
 from fixbench.tasks.results import Result, RunInfo, TaskSummary
 
 INFO, TASKS, RESULTS = "run.json", "tasks.jsonl", "results.jsonl"
+TRANSCRIPT = "transcript.txt"
+"""An agent's, in the folder of its attempt."""
 
 
 @dataclass(frozen=True)

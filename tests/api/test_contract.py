@@ -11,11 +11,12 @@ import fixbench
 
 DOC = (Path(__file__).parents[2] / "docs/api.md").read_text()
 EXAMPLES = re.findall(r"```python\n(.*?)```", DOC, re.DOTALL)
-PRINTED = [r"\S+ 0.0\n\S+ 0.0\n\S+ 1.0\n", "1 of 3\n", r".*::TestRemoveMoreThanThereIs'\]\n"]
+PRINTED = [r"\S+ 0.0\n\S+ 0.0\n\S+ 1.0\n", r"\[0.0, 0.0, 1.0\]\n", "1 of 3\n", r".*::TestRemoveMoreThanThereIs'\]\n"]
 PROMISED = {
     "Call", "Environment", "FixbenchError", "Grader", "InfrastructureError", "InputError", "Message", "Model",
     "Reply", "Result", "Round", "Run", "RunInfo", "SetupError", "Task", "TaskSummary", "Tokens", "Verdict",
     "WrittenTest", "__version__", "evaluate", "load_run", "load_tasks", "mine", "prompt", "to_patch",
+    "AgentRun", "CommandResult", "Episode",
 }  # fmt: skip
 # The flag's default, then the keyword's. A program must say where to write, and None leaves the sandbox to the settings.
 REQUIRED = inspect.Parameter.empty
@@ -45,14 +46,14 @@ def test_every_flag_is_a_keyword_with_the_same_default(name):
 
 
 @pytest.mark.parametrize(
-    ("example", "printed"), list(zip(EXAMPLES, PRINTED, strict=True)), ids=["reward", "model", "mining"]
+    ("example", "printed"), list(zip(EXAMPLES, PRINTED, strict=True)), ids=["reward", "episode", "model", "mining"]
 )
 def test_the_documented_examples_run(example, printed, go_set, generate, tmp_path, monkeypatch, capsys):
     (tmp_path / "sets").mkdir()
     (tmp_path / "sets/shop").symlink_to(go_set)
     (tmp_path / "shop").symlink_to(go_set.parent / "shop")
     monkeypatch.chdir(tmp_path)
-    exec(example, {"generate": generate})
+    exec(example, {"generate": generate, "act": lambda seen: len(seen) == 2 and "sed -i s/%d.%d/%d.%02d/ money.go"})
     output = capsys.readouterr()
     assert re.fullmatch(printed, output.out)
     assert output.err == ""

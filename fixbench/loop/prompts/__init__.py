@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from fixbench import edits
 from fixbench.edits.prompt import in_fence
 from fixbench.languages.registry import language_of, name_in_prompts
-from fixbench.loop.arm_settings import ArmSettings
+from fixbench.loop.arm_settings import ArmSettings, Hints
 from fixbench.loop.review import MOST_FINDINGS, hunks_of
 from fixbench.loop.written_test import neighbour, own_test_path
 from fixbench.miner.derived.related import related_tests
@@ -28,6 +28,8 @@ REPRODUCTIONS = 2
 EDITING = ("context.md", "fix.md", "repair.md", "rewrite_test.md", "system.md", "write_test.md")
 """Stored runs of every arm that edits hash all of these, so a template for a new arm goes in a list of its own."""
 DECIDING = ("decide.md", "decide_again.md", "decide_system.md")
+AGENT = ("agent_statement.md", "agent_task.md")
+OWN_AGENT = (*AGENT, "agent_system.md", "agent_note.md")
 # Stored runs hash the instructions of both, whichever their tasks are in.
 _ALWAYS_HASHED = ("go", "python")
 _DIFF_CHARS = 6000
@@ -100,19 +102,49 @@ def _opening(
     template: str, task: Task, start: Tree, settings: ArmSettings, system: str = "system.md", **values: Any
 ) -> list[Message]:
     """A first prompt: the statement, the starting content of the source files, and the hints."""
-    hinted = settings.hints == "signatures" and task.new_symbols
     values.setdefault("absent", [path for path in task.source_files if path not in start])
     text = render(
         template,
         repo=task.repo.partition("/")[2],
         statement=task.problem_statement,
-        signatures=in_fence(task.language, "\n".join(task.new_symbols) + "\n").rstrip() if hinted else "",
+        signatures=_signatures(task, settings.hints),
         files=[_shown_file(path, start[path].data) for path in task.source_files if path in start],
         instructions=edits.instructions(settings.form, task.language),
         **values,
     )
     role = render(system, language=name_in_prompts(task.language).capitalize()).replace("  ", " ")
     return [{"role": "system", "content": role}, {"role": "user", "content": text}]
+
+
+def _signatures(task: Task, hints: Hints) -> str:
+    hinted = hints == "signatures" and task.new_symbols
+    return in_fence(task.language, "\n".join(task.new_symbols) + "\n").rstrip() if hinted else ""
+
+
+def agent_statement(task: Task, hints: Hints) -> str:
+    """The statement and the hints, with no file's name."""
+    return render("agent_statement.md", statement=task.problem_statement, signatures=_signatures(task, hints))
+
+
+def agent_task(task: Task, hints: Hints, test_command: str) -> str:
+    return render("agent_task.md", statement=agent_statement(task, hints), test_command=test_command)
+
+
+def agent_opening(prompt: str) -> list[Message]:
+    return [{"role": "system", "content": render("agent_system.md")}, {"role": "user", "content": prompt}]
+
+
+def agent_note(kind: str) -> str:
+    return render("agent_note.md", kind=kind)
+
+
+def first_agent_prompt(sources: Sources, task: Task, settings: ArmSettings) -> list[Message]:
+    """Without the test command, which only a session knows."""
+    return agent_opening(agent_task(task, settings.hints, ""))
+
+
+def first_program_prompt(sources: Sources, task: Task, settings: ArmSettings) -> list[Message]:
+    return first_agent_prompt(sources, task, settings)[1:]
 
 
 def repair(kind: str, feedback: str, patch: str) -> str:

@@ -1,7 +1,7 @@
 """What an arm is: it gets an `AttemptContext`, and returns a `Submission`."""
 
 import secrets
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fixbench.edits import FORMS, Form
@@ -16,7 +16,7 @@ from fixbench.loop.run.journal import Journal, PricedModel
 from fixbench.loop.written_test import OwnTest, Reproduction
 from fixbench.models.base import Message
 from fixbench.tasks.records import Task
-from fixbench.tasks.results import Decision, Reply, Tokens
+from fixbench.tasks.results import AgentRun, Decision, Reply, Tokens
 from fixbench.tasks.sources import Sources
 
 
@@ -69,6 +69,9 @@ class Submission:
     test: OwnTest | None = None
     stopped_at_round: int | None = None
     """In a rescored run, the round whose feedback now differs."""
+    agent: AgentRun | None = None
+    cost_usd: float | None = None
+    """Of an agent's calls, which an earlier command may have made."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,13 @@ class Arm:
     takes_writer: bool = False
     takes_reviews: bool = False
     """It attempts review tasks, and no others."""
+    is_agent: bool = False
+    """It works in a live session, within `max_steps` and `agent_timeout`."""
+    providers: tuple[str, ...] = ()
+    """For another program: those whose protocol it speaks, through the relay."""
+    needs_model: bool = True
+    recorded: Mapping[str, str] = field(default_factory=dict)
+    """Settings of its own, for `run.json`."""
     name: str = ""
     settings: ArmSettings = field(default_factory=ArmSettings)
     form_was_named: bool = False

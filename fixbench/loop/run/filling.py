@@ -24,6 +24,7 @@ from fixbench.tasks.mirror import PatchError
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Result, RunInfo
 from fixbench.tasks.runs import attempt_folder
+from fixbench.tasks.selection import find_task
 from fixbench.tasks.sets import TaskSet, set_hash
 from fixbench.tasks.sources import Sources
 from fixbench.text import counted
@@ -69,6 +70,11 @@ def choose(task_set: TaskSet, ids: Sequence[str] = ()) -> list[Task]:
     for language in {task.language for task in tasks if not task.is_review}:
         by_name(language)
     return tasks
+
+
+def choose_one(task_set: TaskSet, part_of_id: str) -> Task:
+    name = find_task(part_of_id, {task.instance_id for task in task_set.tasks}, task_set.location)
+    return choose(task_set, [name])[0]
 
 
 def choose_stated(task_set: TaskSet, ids: Sequence[str], limit: int | None, progress: Progress) -> list[Task]:
@@ -167,7 +173,7 @@ def _attempt(plan: RunPlan, grader: CachingGrader, task: Task, number: int) -> R
     journal = plan.journal(folder, task.instance_id, number, plan.budget, earlier)
     context = AttemptContext(task, number, plan.arm.settings, grader, journal, plan.fixer, plan.writer)
     result = grade_submission(context, plan.arm.solve(context))
-    return result.model_copy(update={"cost_usd": journal.cost})
+    return result if result.agent else result.model_copy(update={"cost_usd": journal.cost})
 
 
 def _error(task: Task, fault: FixbenchError) -> Result:

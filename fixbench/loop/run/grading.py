@@ -20,6 +20,8 @@ def grade_submission(context: AttemptContext, submission: Submission) -> Result:
             context.journal.write(f"round-{number}.test.log", verdict.log)
     written_test = _judge_test(context, submission, verdicts)
     final, evidence = verdicts[-1], _evidence(context, decided)
+    if final.cause == "no_edit" and submission.agent and submission.agent.limit == "context":
+        final = final.model_copy(update={"cause": "context_overflow"})
     if decided:
         cause = _cause(task, decided.decision, bool(evidence and evidence.ran), final.cause)
         final = final.model_copy(update={"status": "unresolved" if cause else "resolved", "cause": cause})
@@ -39,6 +41,8 @@ def grade_submission(context: AttemptContext, submission: Submission) -> Result:
         decision=decided.decision if decided else None,
         evidence=evidence,
         stopped_at_round=submission.stopped_at_round,
+        agent=submission.agent,
+        cost_usd=submission.cost_usd,
     )
 
 

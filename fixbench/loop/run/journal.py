@@ -1,8 +1,10 @@
 """An attempt's conversation on disk. A reply is saved before anything is done with it, so none is paid for twice."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,6 +13,7 @@ from fixbench.errors import InfrastructureError
 from fixbench.loop.prompts import transcript
 from fixbench.models.base import Call, Message, Model, Price
 from fixbench.models.budget import Budget
+from fixbench.models.tools import Step, ToolUser, conversation, tool_messages
 from fixbench.tasks.files import read_record, write_file, write_record
 from fixbench.tasks.records import Record
 from fixbench.tasks.results import Reply
@@ -39,9 +42,15 @@ class Journal:
     ):
         """`earlier` is the folder of another run's attempt, whose round 0 this one shares."""
         self._folder, self._earlier, self._budget = folder, earlier, budget
-        self._instance_id, self._attempt = instance_id, attempt
+        self._instance_id, self.attempt = instance_id, attempt
         self._calls: Counter[int] = Counter()
         self._costs: list[float | None] = []
+        self._relayed: Iterator[int] = count()
+
+    def start_over(self) -> None:
+        """For an agent's new session. The calls of an earlier one stay on disk, and in the budget."""
+        self._calls, self._costs = Counter(), []
+        self._relayed = count(len(list(self._folder.glob("call-*.request.*"))) if self._folder else 0)
 
     @property
     def cost(self) -> float | None:
@@ -50,15 +59,37 @@ class Journal:
         return sum(known) if known and len(known) == len(self._costs) else None
 
     def ask(self, step: str, asked: PricedModel, messages: list[Message]) -> Reply:
+        self.write(f"{step}.prompt.txt", transcript(messages))
+        return self._answer(step, asked, partial(asked.model.reply, messages))
+
+    def act(self, step: str, asked: PricedModel, opening: list[Message], steps: Sequence[Step]) -> Reply:
+        """As `ask`, of a model that has a shell. A later prompt is the first and the stored steps, so it is not kept."""
+        if not steps:
+            self.write(f"{step}.prompt.txt", transcript(opening))
+        if isinstance(asked.model, ToolUser):
+            return self._answer(step, asked, partial(asked.model.act, opening, steps))
+        return self._answer(step, asked, partial(asked.model.reply, conversation(opening, steps, tool_messages)))
+
+    def pay(self, carry: Callable[[str], Reply], price: Price | None) -> None:
+        """For a call that another program makes. `carry` is given the name of its step."""
+
+        def call() -> Reply:
+            step = f"call-{next(self._relayed)}"
+            ended = log.started(f"relay: {self._instance_id}, attempt {self.attempt}, {step}")
+            reply = self.keep(f"{step}.reply", Reply, partial(carry, step))
+            ended(f"{reply.tokens.input} tokens in and {reply.tokens.output} out")
+            return reply
+
+        reply = self._budget.pay(call, price)
+        self._costs.append(price.of(reply.tokens) if price else None)
+
+    def _answer(self, step: str, asked: PricedModel, send: Callable[[Call], Reply]) -> Reply:
         model, price = asked.model, asked.price
         call = Call(
-            self._instance_id, self._attempt, self._calls[id(model)], "test" if step.startswith(WRITER) else "fix"
+            self._instance_id, self.attempt, self._calls[id(model)], "test" if step.startswith(WRITER) else "fix"
         )
         self._calls[id(model)] += 1
-        self.write(f"{step}.prompt.txt", transcript(messages))
-        reply = self.keep(
-            f"{step}.reply", Reply, lambda: self._obtain(step, lambda: _reply(model, messages, call), price)
-        )
+        reply = self.keep(f"{step}.reply", Reply, lambda: self._obtain(step, lambda: _reply(model, send, call), price))
         self.write(f"{step}.reply.txt", reply.text)
         self._costs.append(price.of(reply.tokens) if price else None)
         return reply
@@ -72,7 +103,7 @@ class Journal:
             write_record(self._folder / f"{name}.json", made)
         return made
 
-    def write(self, name: str, text: str) -> None:
+    def write(self, name: str, text: str | bytes) -> None:
         if self._folder:
             write_file(self._folder / name, text)
 
@@ -100,9 +131,9 @@ class Rescoring(Journal):
         raise InfrastructureError(f"The earlier run has no reply for {step}.", _FINISH)
 
 
-def _reply(model: Model, messages: list[Message], call: Call) -> Reply:
+def _reply(model: Model, send: Callable[[Call], Reply], call: Call) -> Reply:
     ended = log.started(f"model {model.name}: {call.instance_id}, attempt {call.attempt}, call {call.number}")
-    reply = model.reply(messages, call)
+    reply = send(call)
     ended(f"{reply.finish_reason}, {reply.tokens.input} tokens in and {reply.tokens.output} out")
     return reply
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from fixbench.edits.prompt import in_fence
 from fixbench.errors import InputError
 from fixbench.languages.registry import by_name
+from fixbench.loop.prompts import agent_statement
 from fixbench.progress import Progress
 from fixbench.publish.export import images
 from fixbench.publish.export.formats import Exported, harbor_files, swebench_row
@@ -111,7 +111,7 @@ class _Writer:
         tag = f"{task.instance_id[:_TAG_CHARS]}-{images.fingerprint('', context)[:8]}"
         image = f"{options.image_repository or 'fixbench-task'}:{tag}"
         grading = grading_files(task, start, red, green, options.timeout)
-        exported = Exported(task, _statement(task, options.hints), image, grading)
+        exported = Exported(task, agent_statement(task, options.hints), image, grading)
         files = images.below("environment", context) | images.below("tests", grading)
         if options.format == "harbor":
             files |= harbor_files(exported, options.timeout, prebuilt=options.image_repository is not None)
@@ -140,11 +140,3 @@ class _Writer:
     def _append(self, name: str, line: str) -> None:
         with (self.folder / name).open("ab") as file:
             file.write(f"{line}\n".encode())
-
-
-def _statement(task: Task, hints: str) -> str:
-    if hints == "none" or not task.new_symbols:
-        return task.problem_statement
-    signatures = in_fence(task.language, "\n".join(task.new_symbols) + "\n").rstrip()
-    lead = "Other code will rely on these, so give them exactly these names and signatures:"
-    return f"{task.problem_statement}\n\n{lead}\n\n{signatures}"

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from fixbench.report.document import Document, Section
 from fixbench.report.figures import Report
-from fixbench.report.sections import comparison, judgement, losses, process, provenance, score
+from fixbench.report.sections import agents, comparison, judgement, losses, process, provenance, score
 from fixbench.text import counted
 
 SECTIONS: tuple[Callable[[Report], Section], ...] = (
@@ -19,6 +19,7 @@ SECTIONS: tuple[Callable[[Report], Section], ...] = (
     losses.breakdowns,
     process.instrument,
     process.loop,
+    agents.agents,
     process.written_tests,
     process.usage,
     provenance.setup,

@@ -1,28 +1,13 @@
 """How the score came about: the replies, the loop, and what they cost."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar, get_args
+from collections.abc import Callable
+from typing import get_args
 
-from fixbench.report.document import Block, Section, Sentence, out_of, percent
+from fixbench.report.document import Section, out_of, percent
 from fixbench.report.figures import Instrument, Loop, Report, Usage, WrittenTests
-from fixbench.report.sections.shared import about, side_by_side
+from fixbench.report.sections.shared import figures_section
 from fixbench.tasks.results import FeedbackKind
 from fixbench.text import counted
-
-T = TypeVar("T")
-
-
-def _section(
-    title: str,
-    report: Report,
-    figures: Sequence[T | None],
-    words: Callable[[T], str],
-    rows: Mapping[str, Callable[[T], str]],
-) -> Section:
-    """A sentence on each run that has these figures, and a table of them all."""
-    said = [about(report, run, words(each)) for run, each in zip(report.runs, figures, strict=True) if each]
-    blocks: list[Block] = [Sentence(text, detail=len(said) > 3, digest=True) for text in said]
-    return Section(title, [*blocks, *side_by_side(report, figures, rows)])
 
 
 def instrument(report: Report) -> Section:
@@ -34,7 +19,7 @@ def instrument(report: Report) -> Section:
     }
     for kind in dict.fromkeys(kind for each in figures if each for kind in each.leniencies):
         rows[f"Leniency: {kind}"] = _leniency(kind)
-    return _section("Replies", report, figures, _instrument_words, rows)
+    return figures_section("Replies", report, figures, _instrument_words, rows)
 
 
 def _leniency(kind: str) -> Callable[[Instrument], str]:
@@ -61,7 +46,7 @@ def loop(report: Report) -> Section:
         "Complained of a right fix": lambda x: out_of(x.false_alarms, x.attempts),
         "Silent, with hidden tests red": lambda x: out_of(x.silent_failures, x.failures),
     }
-    return _section("Loop", report, [run.loop for run in report.runs], _loop_words, rows)
+    return figures_section("Loop", report, [run.loop for run in report.runs], _loop_words, rows)
 
 
 def _fired_on(kind: FeedbackKind) -> Callable[[Loop], str]:
@@ -89,7 +74,7 @@ def written_tests(report: Report) -> Section:
         "Broke a right fix": lambda x: out_of(x.broke_right_fix, x.valid),
         "Disputed by the fixer": lambda x: out_of(x.disputed, x.valid),
     }
-    return _section("Written tests", report, [run.written_tests for run in report.runs], _written_words, rows)
+    return figures_section("Written tests", report, [run.written_tests for run in report.runs], _written_words, rows)
 
 
 def _written_words(x: WrittenTests) -> str:
@@ -115,7 +100,7 @@ def usage(report: Report) -> Section:
         "Time of the median attempt": lambda x: _duration(x.median_seconds or 0),
     }
     figures = [run.usage if run.usage.median_seconds is not None else None for run in report.runs]
-    return _section("Cost", report, figures, _usage_words, rows)
+    return figures_section("Cost", report, figures, _usage_words, rows)
 
 
 def _usage_words(x: Usage) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from fixbench.report.document import Table
+from fixbench.report.document import Block, Section, Sentence, Table
 from fixbench.report.figures import Report, RunFigures
 
 T = TypeVar("T")
@@ -55,3 +55,16 @@ def side_by_side(report: Report, figures: Sequence[T | None], rows: Mapping[str,
     cells = [[name, *(cell(each) for _, each in columns)] for name, cell in rows.items()]
     filled = [row for row in cells if set(row[1:]) - {"-"}]
     return [Table(["", *(label for label, _ in columns)], filled, detail=True)] if filled else []
+
+
+def figures_section(
+    title: str,
+    report: Report,
+    figures: Sequence[T | None],
+    words: Callable[[T], str],
+    rows: Mapping[str, Callable[[T], str]],
+) -> Section:
+    """A sentence on each run that has these figures, and a table of them all."""
+    said = [about(report, run, words(each)) for run, each in zip(report.runs, figures, strict=True) if each]
+    blocks: list[Block] = [Sentence(text, detail=len(said) > 3, digest=True) for text in said]
+    return Section(title, [*blocks, *side_by_side(report, figures, rows)])

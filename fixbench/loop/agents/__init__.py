@@ -1,0 +1,1 @@
+"""Agents: a live session on a task's starting tree, and the programs that work in one."""

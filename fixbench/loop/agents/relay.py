@@ -1,0 +1,193 @@
+"""An agent's only way out: its model calls, carried to one provider. The key is added here, outside the sandbox."""
+
+import gzip
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+import httpx2
+
+from fixbench.errors import FixbenchError, InfrastructureError
+from fixbench.loop.agents.bridge import Request, Response
+from fixbench.loop.agents.routes import ROUTES, Route, Tally, links_to_fetch, permitted
+from fixbench.loop.run.journal import Journal
+from fixbench.models.base import Price
+from fixbench.models.clock import Clock
+from fixbench.models.endpoint import Fault
+from fixbench.models.upstream import Upstream
+from fixbench.tasks.results import Reply, Tokens
+
+_PASSED_HEADERS = ("anthropic-version", "anthropic-beta", "user-agent")
+_JSON, _EVENTS = "application/json", "text/event-stream"
+
+
+class Relay:
+    """Serves one attempt, from several threads."""
+
+    def __init__(
+        self, upstream: Upstream | None, price: Price | None, journal: Journal, clock: Clock, max_steps: int
+    ) -> None:
+        self._upstream, self._price, self._journal, self._clock = upstream, price, journal, clock
+        self._max_steps, self._asked = max_steps, 0
+        self._lock = threading.Lock()
+        self.used: list[Tokens] = []
+        """By each call that was answered."""
+        self.withheld: set[str] = set()
+        self.out_of_steps = self.overflowed = False
+        self.fault: FixbenchError | None = None
+        """The provider or the budget has ended the attempt."""
+        self.doubt: FixbenchError | None = None
+        """The last call failed. The agent may try again or in another way, and that clears this."""
+
+    def serve(self, request: Request, response: Response) -> None:
+        upstream, route = self._upstream, ROUTES.get(request.path)
+        if upstream and (request.method, request.path) == ("GET", "/v1/models"):
+            listed = {"object": "list", "data": [{"id": upstream.model, "object": "model", "type": "model"}]}
+            return _send(response, 200, json.dumps(listed).encode())
+        if not (upstream and route and request.method == "POST" and route.provider == upstream.provider):
+            return _refuse(
+                response, 404, "Only calls of the chosen model, in its provider's protocol, leave from here."
+            )
+        try:
+            body, withheld = permitted(route, dict(json.loads(request.body)))
+            link = next(links_to_fetch(body), None)
+        except (ValueError, TypeError, RecursionError):
+            return _refuse(response, 400, "The request is not a JSON object of this protocol.")
+        if link:
+            return _refuse(response, 400, "There is no network. Send an image or a document as data, not as a link.")
+        with self._lock:
+            self.withheld.update(name[:80] for name in withheld[:20])
+            self._asked += not route.is_free
+            self.out_of_steps |= self._asked > self._max_steps
+        if self.out_of_steps or self.fault:
+            return None
+        call = _Call(upstream, route, request, body, self._journal.attempt)
+        try:
+            with self._clock.timing():
+                if route.is_free:
+                    with suppress(FixbenchError):  # Many servers lack the route, and agents then count by themselves.
+                        return call.carry(response, patient=False)
+                    return _refuse(response, 404, "The provider counts no tokens.")
+                self._pay(call, response)
+        except FixbenchError as error:
+            self.fault = self.fault or error
+        return None
+
+    def _pay(self, call: "_Call", response: Response) -> None:
+        def carried(step: str) -> Reply:
+            self._journal.write(f"{step}.request.json.gz", gzip.compress(call.content, 1))
+            try:
+                call.carry(response)
+            finally:
+                self._journal.write(f"{step}.response.txt", b"".join(call.received))
+            fault = call.fault
+            with self._lock:
+                self.overflowed = bool(fault and fault.is_overflow)
+                self.doubt = call.as_error(fault) if fault and not fault.is_the_answer else None
+                self.used += [] if fault and not call.tally.tokens.input else [call.tally.tokens]
+            return Reply(text="" if fault else f"(in {step}.response.txt)", tokens=call.tally.tokens)
+
+        self._journal.pay(carried, self._price)
+
+
+class _Call:
+    def __init__(self, upstream: Upstream, route: Route, request: Request, body: dict[str, Any], attempt: int) -> None:
+        self._upstream, self._path = upstream, request.path
+        self._headers = {
+            name: value for name in _PASSED_HEADERS if (value := request.headers.get(name, "")).isascii() and value
+        }
+        body = body | {"model": upstream.model} if route.is_free else upstream.pinned(body, route.cap, attempt)
+        # A chat stream has no token counts unless asked, and then ends with an event that some clients cannot read.
+        options = body.get("stream_options")
+        asked = isinstance(options, dict) and options.get("include_usage")
+        self._hides_usage = request.path.endswith("/completions") and bool(body.get("stream")) and not asked
+        self.content = json.dumps(
+            body | ({"stream_options": {"include_usage": True}} if self._hides_usage else {})
+        ).encode()
+        self.tally = Tally()
+        self.received: list[bytes] = []
+        self.fault: Fault | None = None
+        """One that the agent was shown."""
+
+    def as_error(self, fault: Fault) -> InfrastructureError:
+        return InfrastructureError(
+            self._upstream.endpoint.words_for(fault),
+            "Run the same command again. If that repeats, check that this model and server suit the agent.",
+        )
+
+    def carry(self, response: Response, *, patient: bool = True) -> None:
+        """Until a stream begins, a passing fault is tried again here, and the agent learns nothing of it."""
+        try:
+            answer = self._upstream.endpoint.look_up(self._open) if patient else self._open()
+        except Fault as fault:
+            raise self.as_error(fault) from None
+        with closing(answer):
+            if not _is_a_stream(answer):
+                self.received.append(self._upstream.without_key(answer.content))
+                return _send(response, answer.status_code, self.received[0])
+            response.begin(200, _EVENTS)
+            try:
+                for event in _events(answer):
+                    self.received.append(self._upstream.without_key(event))
+                    response.write(self.received[-1] if self._note(event) else b"")
+                response.end()
+            except httpx2.HTTPError as error:
+                self.tally.error = None if self.tally.is_whole else repr(error)
+        if self.tally.error or not self.tally.is_whole:
+            self.fault = Fault(self.tally.error or "the stream ended before the reply did")
+        return None
+
+    def _open(self) -> httpx2.Response:
+        answer = self._upstream.post(self._path, self._headers, self.content)
+        if _is_a_stream(answer):
+            return answer
+        try:
+            answer.read()
+            if answer.status_code == 200:
+                self.tally = Tally()
+                self.tally.add(answer.json())
+        except httpx2.HTTPError as error:
+            raise Fault(repr(error), silent=isinstance(error, httpx2.TimeoutException)) from None
+        except (ValueError, TypeError, AttributeError):
+            raise Fault(f"not an answer of this protocol: {answer.text}") from None
+        if answer.status_code != 200 or self.tally.error:
+            fault = Fault(answer.text, answer.status_code if answer.status_code != 200 else None, answer.headers)
+            # An agent may mend a request that was refused: it drops a parameter, or shortens the conversation.
+            if not (fault.is_the_answer or (fault.status in (400, 413, 422) and not fault.is_spent)):
+                raise fault
+            self.fault = fault
+        return answer
+
+    def _note(self, event: bytes) -> bool:
+        """Returns whether the agent is to get it."""
+        data = b"\n".join(line[5:] for line in event.splitlines() if line.startswith(b"data:"))
+        self.tally.is_whole |= data.strip() == b"[DONE]"
+        with suppress(ValueError, TypeError, AttributeError):
+            self.tally.add(facts := json.loads(data))
+            return not (self._hides_usage and facts.get("usage") and not facts.get("choices"))
+        return True
+
+
+def _is_a_stream(answer: httpx2.Response) -> bool:
+    return answer.status_code == 200 and _EVENTS in answer.headers.get("content-type", "")
+
+
+def _events(answer: httpx2.Response) -> Iterator[bytes]:
+    waiting = b""
+    for chunk in answer.iter_bytes():
+        *events, waiting = (waiting + chunk).replace(b"\r\n", b"\n").split(b"\n\n")
+        yield from (event + b"\n\n" for event in events)
+    yield from [waiting] if waiting else []
+
+
+def _send(response: Response, status: int, body: bytes) -> None:
+    response.begin(status, _JSON)
+    response.write(body)
+    response.end()
+
+
+def _refuse(response: Response, status: int, message: str) -> None:
+    error = {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+    _send(response, status, json.dumps(error).encode())
