@@ -25,7 +25,15 @@ from fixbench.workers.local import Needs
 from fixbench.workers.opening import open_workers
 
 MOST_MUTANTS = 10
-_KINDS = ("left out", "half a condition", "never taken", "always taken", "off by one", "statement left out")
+_KINDS = (
+    "left out",
+    "line left out",
+    "half a condition",
+    "never taken",
+    "always taken",
+    "off by one",
+    "statement left out",
+)
 # A mutant may loop for ever.
 _LEAST_SECONDS, _PATIENCE = 5, 5
 

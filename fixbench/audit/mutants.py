@@ -8,7 +8,6 @@ from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
 from fixbench.languages.grammar import Grammar, text
-from fixbench.text import decoded
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -19,6 +18,7 @@ _BOUNDS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 _ROUTINE = re.compile(r"\w*[eE]rr != nil$|(\w+\.)?(log(ger|ging)?|warnings)\.|(\w+\.)?TYPE_CHECKING|sys\.version_info")
 _COMMENT_LINE = re.compile(rb"\s*(//|/\*|\*\s|#\s|--\s|$)")
 _SMALL_EDIT = 8
+_ALIKE = 0.75
 
 
 @dataclass(frozen=True)
@@ -34,27 +34,36 @@ def mutants(before: bytes, after: bytes, grammar: Grammar | None) -> Iterator[Mu
     old, new = before.splitlines(keepends=True), after.splitlines(keepends=True)
     fixed = _words(after, grammar) if grammar else Counter()
     added: set[int] = set()
-    removed = ""
+    removed: set[bytes] = set()
     for tag, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
         if tag == "equal" or all(map(_COMMENT_LINE.match, old[i:j] + new[k:m])):
             continue
         without = b"".join(new[:k] + old[i:j] + new[m:])
         words = _words(without, grammar) if grammar else None
-        removed += "".join(decoded(b"".join(old[i:j])).split())
+        removed.update(line.strip() for line in old[i:j])
         if words != fixed:
             added.update(range(k, m))
         if words is None or _is_a_repair(words, fixed):
             yield Mutant("left out", k + 1, without)
+        # Neighbouring lines that each got the same small change are as many places to miss.
+        for was, now in zip(range(i, j), range(k, m), strict=True) if grammar and 1 < j - i == m - k else ():
+            without = b"".join([*new[:now], old[was], *new[now + 1 :]])
+            if SequenceMatcher(None, old[was], new[now]).ratio() > _ALIKE and _is_a_repair(
+                _words(without, grammar), fixed
+            ):
+                yield Mutant("line left out", now + 1, without)
     if grammar:
+        old_code = b"".join(b"".join(line for line in old if line.strip() in removed).split())
 
-        def is_new(node: "Node") -> bool:
-            """Code that was only moved or indented anew is no part of the fix."""
+        def is_new(kind: str, node: "Node") -> bool:
+            """Code that was only moved or indented anew is no part of the fix. An old condition in a new branch is."""
             rows = range(node.start_point.row, node.end_point.row + 1)
-            return not added.isdisjoint(rows) and "".join(text(node).split()) not in removed
+            is_old = not kind.endswith("taken") and b"".join((node.text or b"").split()) in old_code
+            return not is_old and any(row in added and new[row].strip() not in removed for row in rows)
 
         for node in grammar.code(grammar.parse(after)):
             for kind, part, replacement in _bendings(node, grammar) if node.is_named else ():
-                if is_new(part) and not _ROUTINE.match(text(part)):
+                if is_new(kind, part) and not _ROUTINE.match(text(part)):
                     data = after[: part.start_byte] + replacement.encode() + after[part.end_byte :]
                     yield Mutant(kind, part.start_point.row + 1, data)
 

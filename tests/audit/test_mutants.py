@@ -48,3 +48,11 @@ def test_only_what_the_fix_adds_is_bent_and_each_mutant_compiles():
 def test_with_no_grammar_hunks_of_code_are_left_out():
     assert [m.data.decode() for m in made("* rate", "* (1 + rate)", None)] == [BEFORE]
     assert made(*HARMLESS["comment"], None) == []
+
+
+def test_each_of_two_neighbouring_lines_with_the_same_change_is_left_out():
+    before, after = (
+        f"width = {kind}(size.width / 2)\nheight = {kind}(size.height / 2)\n".encode() for kind in ("int", "round")
+    )
+    found = {m.data for m in mutants(before, after, GRAMMAR) if m.kind == "line left out"}
+    assert found == {after.replace(b"width = round", b"width = int"), after.replace(b"height = round", b"height = int")}

@@ -44,11 +44,13 @@ def _unstated(subject: Subject) -> list[str]:
     old_messages = set(_words(" ".join(known)))
     messages = dict.fromkeys(s for s, _ in _strings(subject.green, task.source_files, subject) if s not in known)
     before = {literal for literal, _ in _strings(subject.start, subject.hidden, subject)}
-    demanded = [
-        (_words(_GAP.sub(" ", literal)), line)
+    held = [
+        (literal, line)
         for literal, line in _strings(subject.red, subject.hidden, subject)
         if literal not in before and not _REMARK.search(line.partition(literal[:40])[0])
     ]
+    demanded = [(_words(_GAP.sub(" ", literal)), line) for literal, line in held]
+    new_tests, old_tests = "\n".join(literal for literal, _ in held), "\n".join(before)
 
     def is_demanded(piece: list[str], held: list[str], line: str) -> bool:
         if set(piece).isdisjoint(held):
@@ -60,11 +62,22 @@ def _unstated(subject: Subject) -> list[str]:
             return len(held) == 1 and len(shared) > 3 and unsaid and bool(_MATCHING.search(line))
         return size >= min(_ENOUGH_WORDS, len(piece), len(held)) and f" {shared} " not in prompt
 
+    def is_quoted(message: str) -> bool:
+        """A string of marks and no sentence, such as `[=true|false]`, counts only whole."""
+        inner = message.strip("\"'`")
+        is_odd = re.search(r"[^\W\d]{2}", inner) and re.search(r"[^\w\s./-]", inner) and not _GAP.search(message)
+        return (
+            bool(is_odd) and inner in new_tests and inner not in f"{task.problem_statement}{subject.shown}{old_tests}"
+        )
+
     return [
         message
         for message in messages
-        if re.search(r"[^\W\d]{2}\W*\s\W*\w", message)
-        and any(is_demanded(_words(piece), *each) for piece in _GAP.split(message) for each in demanded)
+        if is_quoted(message)
+        or (
+            re.search(r"[^\W\d]{2}\W*\s\W*\w", message)
+            and any(is_demanded(_words(piece), *each) for piece in _GAP.split(message) for each in demanded)
+        )
     ]
 
 

@@ -29,6 +29,7 @@ _CLUE = re.compile(r"\b(with|nested|multiple|leading|trailing|missing|race|\w+fl
 _INPUT = re.compile(
     r"(?<![\w#.-])\d[\d.]* \w|(?<=[\w`] )for (`|(an? )?(float|str|int|bool|byte|list|dict|tuple|map|slice)\w{0,4}\b)"
 )
+_OPERATOR = re.compile(r"(?<=\w )([<>!=]=|[*^~%<>]\S{0,3})(?= |$)")
 # A title that starts with any other verb ("show", "escape", "sort") says what is wanted.
 _MERE_REPAIR = re.compile(
     r"\b((bug|hot)?fix\w*|bugs?|issues?|problems?|correct\w*|improv\w+|updat\w+|upgrad\w+|simplif\w+|clean\w*"
@@ -59,6 +60,8 @@ def is_vague(text: str) -> bool:
 
 def _tells(sentence: str) -> bool:
     words = {word for word in _WORD.findall(sentence.lower()) if not _EMPTY.fullmatch(word)}
+    if _OPERATOR.search(sentence) and words:
+        return True
     if _SYMPTOM.search(sentence) or _INPUT.search(sentence):
         return len(words) >= _WORDS_WITH_SYMPTOM
     if _MERE_REPAIR.search(sentence) or is_chore(sentence):
