@@ -46,16 +46,15 @@ def command(
             done = (
                 terminal.interact(session) if interactive else terminal.run_shown(session, script or sys.stdin.read())
             )
-            if done.limit or (done.code and not interactive):
-                say(
-                    f"The command met the {done.limit} limit."
-                    if done.limit
-                    else f"The command exited with {done.code}."
-                )
-            if not (patch := session.patch()[0]):
-                return say("Nothing was changed, so there is nothing to grade.")
+            patch = session.patch()[0]
             names = (Path("runs/shell", f"{chosen.instance_id}-{number}.diff") for number in count(1))
-            write_file(saved := next(path for path in names if not path.exists()), patch)
+            saved = next(path for path in names if not path.exists())
+            if patch:
+                write_file(saved, patch)
+        if done.limit or (done.code and not interactive):
+            say(f"The command met the {done.limit} limit." if done.limit else f"The command exited with {done.code}.")
+        if not patch:
+            return say("Nothing was changed, so there is nothing to grade.")
         say(f"Wrote {saved}.")
         if interactive and not typer.confirm("Grade it on the hidden tests?", default=True):
             return say(f"Later: fixbench {shlex.join(['grade', task_set, str(saved), '--task', chosen.instance_id])}")

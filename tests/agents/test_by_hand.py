@@ -17,7 +17,7 @@ from tests.support import fixbench
 FIX = "sed -i s/%d.%d/%d.%02d/ money.go"
 
 
-def test_a_person_gets_a_terminal_and_then_the_verdict(go_set, task, sealed, tmp_path):
+def open_shell(go_set, task, sealed, tmp_path):
     ours, theirs = pty.openpty()
     command = ["env", "--default-signal", sys.executable, "-m", "fixbench", "shell", go_set, task.instance_id, *sealed]
     shell = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=tmp_path)
@@ -30,6 +30,20 @@ def test_a_person_gets_a_terminal_and_then_the_verdict(go_set, task, sealed, tmp
         os.write(ours, keys.encode())
         return seen.decode()
 
+    return shell, type_after, ours
+
+
+def test_a_closed_terminal_ends_the_shell_and_keeps_the_work(go_set, task, tmp_path):
+    shell, type_after, terminal = open_shell(go_set, task, [], tmp_path)
+    type_after("(task)", f"{FIX}; echo done-$?\r")
+    type_after("done-0", "")
+    os.close(terminal)
+    shell.wait(60)
+    assert "%02d" in next((tmp_path / "runs/shell").iterdir()).read_text()
+
+
+def test_a_person_gets_a_terminal_and_then_the_verdict(go_set, task, sealed, tmp_path):
+    shell, type_after, _ = open_shell(go_set, task, sealed, tmp_path)
     opening = type_after("(task)", "sh -c 'test -t 0 && echo $((6 * 7)); exec sleep 600'\r")
     assert task.problem_statement in opening and "go test" in opening
     type_after("42", "\x03")

@@ -3,6 +3,7 @@
 import os
 import select
 import shutil
+import signal
 import sys
 import termios
 import threading
@@ -31,20 +32,25 @@ def interact(session: TaskSession) -> Completed:
 
     def show(output: bytes) -> None:
         running.set()
-        _show(output)
+        with suppress(OSError):
+            _show(output)
 
     def forward_keys() -> None:
+        """A terminal that goes away ends the shell, and the work so far is saved."""
         with suppress(InfrastructureError, OSError):
             while not ended.is_set():
                 if running.wait(_POLL_SECONDS) and select.select([0], [], [], _POLL_SECONDS)[0] and not ended.is_set():
-                    session.sandbox.feed(os.read(0, 2**12))
+                    if not (typed := os.read(0, 2**12)):
+                        break
+                    session.sandbox.feed(typed)
+        ended.set()
 
     keys = threading.Thread(target=forward_keys, daemon=True)
     with _raw():
         keys.start()
         try:
             return session.sandbox.talk(
-                ["script", "-qefc", shell, "/dev/null"], Listener(show, lambda: False), variables
+                ["script", "-qefc", shell, "/dev/null"], Listener(show, ended.is_set), variables
             )
         finally:
             ended.set()
@@ -59,9 +65,11 @@ def _show(output: bytes) -> None:
 @contextmanager
 def _raw() -> Iterator[None]:
     """Every key goes to the sandbox, Ctrl-C too."""
-    usual = termios.tcgetattr(0)
+    usual, on_hangup = termios.tcgetattr(0), signal.signal(signal.SIGHUP, lambda *_: None)
     tty.setraw(0, termios.TCSANOW)
     try:
         yield
     finally:
-        termios.tcsetattr(0, termios.TCSADRAIN, usual)
+        signal.signal(signal.SIGHUP, on_hangup)
+        with suppress(termios.error):
+            termios.tcsetattr(0, termios.TCSADRAIN, usual)
