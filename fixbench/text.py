@@ -25,7 +25,9 @@ def shortened(text: str, limit: int) -> str:
     """`text`, less its middle if it is over `limit` characters."""
     if len(text) <= limit:
         return text
-    return f"{text[: limit // 2]}\n[... {len(text) - limit:,} characters left out ...]\n{text[-(limit // 2) :]}"
+    return (
+        f"{text[: limit // 2]}\n[... {len(text) - limit:,} characters left out ...]\n{text[len(text) - limit // 2 :]}"
+    )
 
 
 def last_words(text: str, lines: int = 12) -> str:

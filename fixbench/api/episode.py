@@ -67,6 +67,11 @@ class Episode:
         return self._grader.grade(self.task, patch)
 
     def close(self) -> None:
+        """End the sandbox. A command that another thread is running raises `InfrastructureError`."""
+        if self._lock.acquire(blocking=False):
+            self._lock.release()
+        elif self._session:
+            self._session.sandbox.close()
         with self._lock:
             self._ended = True
             self._stack.close()

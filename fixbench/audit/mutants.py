@@ -45,13 +45,13 @@ def mutants(before: bytes, after: bytes, grammar: Grammar | None) -> Iterator[Mu
             added.update(range(k, m))
         if words is None or _is_a_repair(words, fixed):
             yield Mutant("left out", k + 1, without)
-        # Neighbouring lines that each got the same small change are as many places to miss.
-        for was, now in zip(range(i, j), range(k, m), strict=True) if grammar and 1 < j - i == m - k else ():
-            without = b"".join([*new[:now], old[was], *new[now + 1 :]])
-            if SequenceMatcher(None, old[was], new[now]).ratio() > _ALIKE and _is_a_repair(
-                _words(without, grammar), fixed
-            ):
-                yield Mutant("line left out", now + 1, without)
+        if grammar and 1 < j - i == m - k:
+            # Neighbouring lines that each got the same small change are as many places to miss.
+            for row, was in enumerate(old[i:j], k):
+                without = b"".join([*new[:row], was, *new[row + 1 :]])
+                is_alike = SequenceMatcher(None, was, new[row]).ratio() > _ALIKE
+                if is_alike and _is_a_repair(_words(without, grammar), fixed):
+                    yield Mutant("line left out", row + 1, without)
     if grammar:
         old_code = b"".join(b"".join(line for line in old if line.strip() in removed).split())
 

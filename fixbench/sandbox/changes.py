@@ -47,14 +47,19 @@ def changed_entries(before: Listing, after: Listing) -> set[str]:
 
 
 def read_changes(sandbox: Sandbox, tree: Tree, listing: Listing, paths: Collection[str], max_bytes: int) -> Changes:
-    """The tree's own files are read first, and then the smallest, so that a flood of output crowds out no edit."""
+    """The tree's own files are read first, and then the smallest, so that a flood of output crowds out no edit.
+
+    Of a file that the tree has, only its growth counts: a command may rewrite every file and change none.
+    """
     present = {path for path in paths if path in listing and listing[path].kind != "d"}
     submodules = {path for path in paths if path in tree and tree[path].mode == SUBMODULE and path in listing}
     chosen: list[str] = []
+    new_files = 0
     for path in sorted(present, key=lambda path: (path not in tree, listing[path].size, path)):
-        if listing[path].kind in "fl" and listing[path].size <= max_bytes and len(chosen) < _MAX_FILES:
+        growth = max(0, listing[path].size - (len(tree[path].data) if path in tree else 0))
+        if listing[path].kind in "fl" and growth <= max_bytes and new_files < _MAX_FILES:
             chosen.append(path)
-            max_bytes -= listing[path].size
+            max_bytes, new_files = max_bytes - growth, new_files + (path not in tree)
     read: dict[str, File] = {}
     for first in range(0, len(chosen), _FILES_PER_COMMAND):
         read.update(_read(sandbox, listing, chosen[first : first + _FILES_PER_COMMAND]))

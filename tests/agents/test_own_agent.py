@@ -1,5 +1,6 @@
 import json
 import random
+import time
 
 import pytest
 
@@ -62,6 +63,18 @@ def test_a_spent_budget_stops_it_and_no_reply_is_paid_for_twice(attempt):
         assert stopped.result is None and "%02d" in (stopped.kept / "unfinished.diff").read_text()
         result = attempt(*flags, "--max-cost", 1).result
     assert (result.status, len(server.requests), result.cost_usd) == ("resolved", 2, pytest.approx(0.24))
+
+
+def test_resuming_gives_no_more_time(attempt):
+    def slow(_):
+        time.sleep(2)
+        return Use("bash", {"command": "true"})
+
+    with Provider(slow) as server:
+        flags = ["--arm", "agent", *server.flags(), "--price", "1000,1000", "--agent-timeout", 3.9]
+        attempt(*flags, "--max-cost", 0.1, code=3)
+        agent = attempt(*flags).result.agent
+    assert (agent.limit, agent.steps) == ("time", 2)
 
 
 def test_a_providers_retries_take_none_of_the_agents_time(attempt):

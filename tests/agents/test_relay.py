@@ -7,7 +7,7 @@ import pytest
 from fixbench.loop.agents.routes import ROUTES, links_to_fetch, permitted
 from tests.support.openai_server import failure
 from tests.support.provider import KEY, Provider, in_turn
-from tests.support.server import Response
+from tests.support.server import SILENCE, Response
 
 FIX = "sed -i s/%d.%d/%d.%02d/ money.go"
 OWN = {"type": "function", "name": "edit"}
@@ -69,19 +69,35 @@ def events(text, **how):
     [
         ([failure(503), failure(429), "At last."], 0, "no_edit"),
         ([failure(400, "Unsupported parameter"), "Without it, then."], 0, "no_edit"),
-        ([failure(400, "maximum context length is 9")], 0, "context_overflow"),
+        (["Fine.", failure(400, "maximum context length is 9")], 0, "context_overflow"),
+        ([failure(400, "maximum context length is 9")], 3, "error"),
+        ([Response({"choices": []}), "Fine.", failure(400, "maximum context length is 9")], 0, "context_overflow"),
         ([failure(500)], 3, "error"),
         ([failure(400, f"Bad {KEY}")], 3, "error"),
         ([events('data: {"choices": [{"delta": {}}]}\n\n' * 4, cut=True)], 3, "error"),
         (["Fine.", events('data: {"error": {"message": "Overloaded"}}\n\ndata: [DONE]\n\n')], 3, "error"),
     ],
-    ids=["passing", "mended", "overflow", "down", "refused", "cut", "failed midway"],
+    ids=["passing", "mended", "overflow", "nothing fits", "no reply", "down", "refused", "cut", "failed midway"],
 )
 def test_a_providers_fault_is_never_a_loss(attempt, script, code, outcome):
     with Provider(in_turn(*script)) as server:
         ran = attempt("--agent-command", f"{ASK}; {ASK}; true", *server.flags(), code=code)
     assert (ran.result.cause or ran.result.status) == outcome
     assert KEY not in ran.transcript + ran.done.stderr
+
+
+def test_a_silent_or_failed_call_takes_neither_time_nor_a_step(attempt):
+    with Provider(in_turn(SILENCE, failure(400, "Not so"), "Go on.")) as server:
+        limits = ["--agent-timeout", 2, "--model-timeout", 3, "--max-steps", 1]
+        result = attempt("--agent-command", f"{ASK}; {ASK} && {FIX}", *server.flags(), *limits).result
+    assert (result.status, result.agent.limit, result.agent.steps) == ("resolved", None, 1)
+
+
+def test_an_agent_of_another_protocol_is_told_so(attempt):
+    with Provider(in_turn("")) as server:
+        assert (
+            "needs --model openai/" in attempt("--agent-command", ASK, *server.flags("anthropic"), code=3).done.stderr
+        )
 
 
 def test_a_refused_key_stops_the_run(attempt):

@@ -170,3 +170,10 @@ def test_limits_hold_for_a_started_process(session, script):
     server = session.start(["bash", "-c", script])
     assert wait_for(server.exit_code, "its end", 60) == 137
     assert session.run(["echo", "next"]).output == b"next\n"
+
+
+def test_files_that_were_only_rewritten_crowd_out_no_edit(session):
+    session.put({"big": File(b"x" * 5000), "edited": File(b"y" * 6000)})
+    session.run(["sh", "-c", "sed -i s/z/z/ big; echo >>edited"])
+    changes = session.snapshot(max_bytes=100)
+    assert (list(changes.written), changes.skipped) == (["edited"], [])

@@ -31,8 +31,8 @@ class Request:
 class Response:
     """Each connection serves one request. An answer that is not ended shows as broken."""
 
-    def __init__(self, send: Callable[[bytes], None]) -> None:
-        self._send = send
+    def __init__(self, send: Callable[[bytes], None], too_late: Callable[[], bool]) -> None:
+        self._send, self.too_late = send, too_late
 
     def begin(self, status: int, content_type: str) -> None:
         phrase = next((known.phrase for known in HTTPStatus if known == status), "Error")
@@ -63,7 +63,7 @@ class Bridge:
         self._incoming: dict[bytes, _Incoming] = {}
         self._partial, self._head, self._tail = b"", bytearray(), bytearray()
         self._flooded = False
-        self._sending = threading.Lock()
+        self._sending, self._ended = threading.Lock(), threading.Event()
 
     def run(self, argv: Sequence[str], variables: Mapping[str, str], is_over: Callable[[], bool]) -> Completed:
         """Of a long output, both ends are kept. Requests that are under way at the end are awaited: they are paid for."""
@@ -72,7 +72,10 @@ class Bridge:
         bridge = ["perl", "-e", files(__package__).joinpath("bridge.pl").read_text(), ADDRESS.rpartition(":")[2]]
         with self._threads:
             listener = Listener(self._take, lambda: self._flooded or is_over())
-            done = self._sandbox.talk([*bridge, *argv], listener, variables)
+            try:
+                done = self._sandbox.talk([*bridge, *argv], listener, variables)
+            finally:
+                self._ended.set()
         for answer in self._answers:
             answer.result()
         gap = b"\n[... left out ...]\n" * (len(self._tail) >= _KEPT_BYTES)
@@ -128,7 +131,7 @@ class Bridge:
         def answer() -> None:
             try:
                 if request:
-                    self._serve(request, Response(send))
+                    self._serve(request, Response(send, self._ended.is_set))
             finally:
                 send(b"")
 

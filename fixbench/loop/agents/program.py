@@ -72,9 +72,7 @@ def _work(agent: Agent, context: AttemptContext, session: TaskSession, clock: Cl
     upstream: Upstream | None = getattr(context.fixer.model, "upstream", None)
     relay = Relay(upstream, context.fixer.price, context.journal, clock, context.settings.max_steps)
     variables = {**agent.variables, **_pointing_at_the_relay(upstream)} | ({"AGENT": PROGRAM} if agent.package else {})
-    done = Bridge(session.sandbox, relay.serve).run(
-        ["bash", "-c", agent.command], variables, lambda: bool(relay.fault) or relay.out_of_steps or clock.left <= 0
-    )
+    done = Bridge(session.sandbox, relay.serve).run(["bash", "-c", agent.command], variables, relay.is_over)
     transcript = agent.read(decoded(done.output))
     limit: AgentLimit | None = "context" if relay.overflowed else done.limit if done.code else None
     run = AgentRun(
@@ -85,12 +83,12 @@ def _work(agent: Agent, context: AttemptContext, session: TaskSession, clock: Cl
         withheld=sorted(relay.withheld),
     )
     # A program that never began its work says nothing of the model.
-    unstarted = not (relay.used or relay.overflowed) and bool(
-        agent.package or done.code in _CANNOT_RUN or (upstream and done.code and not done.limit)
-    )
+    failed = upstream and done.code and not done.limit
+    never_began = agent.package or failed or done.code in _CANNOT_RUN or relay.overflowed or relay.wrong_protocol
+    unstarted = never_began and not relay.used
     broken = InfrastructureError(
-        f"{agent.name} ended with {limit or f'exit code {done.code}'} before any model call:\n{last_words(transcript, 6)}",
-        "Check the agent's command and version.",
+        f"{agent.name} ended ({f'{limit} limit' if limit else f'exit code {done.code}'}) before a model answered it:\n{last_words(transcript, 6)}",
+        relay.wrong_protocol or "Check the agent's command and version, and --max-tokens.",
     )
     return Ending(run, transcript, relay.fault or relay.doubt, broken if unstarted else None)
 

@@ -5,6 +5,7 @@ import json
 import threading
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -20,7 +21,12 @@ from fixbench.models.upstream import Upstream
 from fixbench.tasks.results import Reply, Tokens
 
 _PASSED_HEADERS = ("anthropic-version", "anthropic-beta", "user-agent")
+_MOST_FAILURES = 10
 _JSON, _EVENTS = "application/json", "text/event-stream"
+
+
+class _TooLate(Exception):
+    """The agent has ended, so its call is not sent."""
 
 
 class Relay:
@@ -30,22 +36,30 @@ class Relay:
         self, upstream: Upstream | None, price: Price | None, journal: Journal, clock: Clock, max_steps: int
     ) -> None:
         self._upstream, self._price, self._journal, self._clock = upstream, price, journal, clock
-        self._max_steps, self._asked = max_steps, 0
+        self._max_steps = max_steps
+        self._asked = self._failures = self._under_way = 0
         self._lock = threading.Lock()
         self.used: list[Tokens] = []
         """By each call that was answered."""
         self.withheld: set[str] = set()
         self.out_of_steps = self.overflowed = False
+        self.wrong_protocol = ""
         self.fault: FixbenchError | None = None
         """The provider or the budget has ended the attempt."""
         self.doubt: FixbenchError | None = None
         """The last call failed. The agent may try again or in another way, and that clears this."""
+
+    def is_over(self) -> bool:
+        """Time does not run out during a call: should the provider fail, that time is given back."""
+        return bool(self.fault) or self.out_of_steps or (self._clock.left <= 0 and not self._under_way)
 
     def serve(self, request: Request, response: Response) -> None:
         upstream, route = self._upstream, ROUTES.get(request.path)
         if upstream and (request.method, request.path) == ("GET", "/v1/models"):
             listed = {"object": "list", "data": [{"id": upstream.model, "object": "model", "type": "model"}]}
             return _send(response, 200, json.dumps(listed).encode())
+        if upstream and route and route.provider != upstream.provider and not self.used:
+            self.wrong_protocol = f"It called {request.path}, which needs --model {route.provider}/NAME."
         if not (upstream and route and request.method == "POST" and route.provider == upstream.provider):
             return _refuse(
                 response, 404, "Only calls of the chosen model, in its provider's protocol, leave from here."
@@ -61,31 +75,38 @@ class Relay:
             self.withheld.update(name[:80] for name in withheld[:20])
             self._asked += not route.is_free
             self.out_of_steps |= self._asked > self._max_steps
-        if self.out_of_steps or self.fault:
-            return None
-        call = _Call(upstream, route, request, body, self._journal.attempt)
+            if self.is_over():
+                return None
+            self._under_way += not route.is_free
         try:
+            call = _Call(upstream, route, request, body, self._journal.attempt, response)
             with self._clock.timing():
-                if route.is_free:
-                    with suppress(FixbenchError):  # Many servers lack the route, and agents then count by themselves.
-                        return call.carry(response, patient=False)
-                    return _refuse(response, 404, "The provider counts no tokens.")
-                self._pay(call, response)
+                (call.carry_or_refuse if route.is_free else partial(self._pay, call))()
+        except _TooLate:
+            self.doubt = (
+                call.as_error(Fault("the agent ended while its call was failing")) if call.tries else self.doubt
+            )
         except FixbenchError as error:
             self.fault = self.fault or error
+        finally:
+            with self._lock:
+                self._under_way -= not route.is_free
         return None
 
-    def _pay(self, call: "_Call", response: Response) -> None:
+    def _pay(self, call: "_Call") -> None:
         def carried(step: str) -> Reply:
             self._journal.write(f"{step}.request.json.gz", gzip.compress(call.content, 1))
             try:
-                call.carry(response)
+                call.carry()
             finally:
                 self._journal.write(f"{step}.response.txt", b"".join(call.received))
             fault = call.fault
             with self._lock:
                 self.overflowed = bool(fault and fault.is_overflow)
                 self.doubt = call.as_error(fault) if fault and not fault.is_the_answer else None
+                if self.doubt:  # A call that failed is no step of the agent's.
+                    self._asked, self._failures = self._asked - 1, self._failures + 1
+                    self.fault = self.fault or (self.doubt if self._failures >= _MOST_FAILURES else None)
                 self.used += [] if fault and not call.tally.tokens.input else [call.tally.tokens]
             return Reply(text="" if fault else f"(in {step}.response.txt)", tokens=call.tally.tokens)
 
@@ -93,8 +114,11 @@ class Relay:
 
 
 class _Call:
-    def __init__(self, upstream: Upstream, route: Route, request: Request, body: dict[str, Any], attempt: int) -> None:
-        self._upstream, self._path = upstream, request.path
+    def __init__(
+        self, upstream: Upstream, route: Route, request: Request, body: dict[str, Any], attempt: int, response: Response
+    ) -> None:
+        self._upstream, self._route, self._path, self._response = upstream, route, request.path, response
+        self.tries = 0
         self._headers = {
             name: value for name in _PASSED_HEADERS if (value := request.headers.get(name, "")).isascii() and value
         }
@@ -117,12 +141,19 @@ class _Call:
             "Run the same command again. If that repeats, check that this model and server suit the agent.",
         )
 
-    def carry(self, response: Response, *, patient: bool = True) -> None:
-        """Until a stream begins, a passing fault is tried again here, and the agent learns nothing of it."""
+    def carry_or_refuse(self) -> None:
+        """For counting tokens. Many servers lack that route, and agents then count by themselves."""
         try:
-            answer = self._upstream.endpoint.look_up(self._open) if patient else self._open()
-        except Fault as fault:
-            raise self.as_error(fault) from None
+            self._pass_on(self._open())
+        except (Fault, _TooLate):
+            _refuse(self._response, 404, "The provider counts no tokens.")
+
+    def carry(self) -> None:
+        """Until a stream begins, a passing fault is tried again here, and the agent learns nothing of it."""
+        self._pass_on(self._upstream.endpoint.look_up(self._open))
+
+    def _pass_on(self, answer: httpx2.Response) -> None:
+        response = self._response
         with closing(answer):
             if not _is_a_stream(answer):
                 self.received.append(self._upstream.without_key(answer.content))
@@ -140,6 +171,9 @@ class _Call:
         return None
 
     def _open(self) -> httpx2.Response:
+        if self._response.too_late():
+            raise _TooLate
+        self.tries += 1
         answer = self._upstream.post(self._path, self._headers, self.content)
         if _is_a_stream(answer):
             return answer
@@ -147,7 +181,9 @@ class _Call:
             answer.read()
             if answer.status_code == 200:
                 self.tally = Tally()
-                self.tally.add(answer.json())
+                self.tally.add(said := answer.json())
+                if not (self._route.is_free or said.get("choices") or {"output", "content"} & said.keys()):
+                    self.tally.error = said or "an empty answer"
         except httpx2.HTTPError as error:
             raise Fault(repr(error), silent=isinstance(error, httpx2.TimeoutException)) from None
         except (ValueError, TypeError, AttributeError):

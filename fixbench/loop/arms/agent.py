@@ -1,6 +1,7 @@
 """`agent`: the model gets the statement and a shell, and finds the files itself."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 
 from fixbench import edits
@@ -9,6 +10,7 @@ from fixbench.loop import prompts
 from fixbench.loop.agents.session import TaskSession, open_session
 from fixbench.loop.agents.working import Ending, attempt
 from fixbench.loop.run.attempt import Arm, AttemptContext, Submission
+from fixbench.loop.run.journal import Journal
 from fixbench.models.clock import Clock
 from fixbench.models.tools import Step
 from fixbench.tasks.records import Record
@@ -22,6 +24,8 @@ _HEREDOC = re.compile(r"""<<-?[ \t]*['"\\]?([A-Za-z_]\w*)""")
 
 class _Outputs(Record):
     outputs: list[str]
+    seconds: float
+    """On the clock, once the step had ended."""
 
 
 def solve(context: AttemptContext) -> Submission:
@@ -29,7 +33,6 @@ def solve(context: AttemptContext) -> Submission:
 
 
 def _work(context: AttemptContext, session: TaskSession, clock: Clock) -> Ending:
-    """A resumed attempt runs its saved commands again, to bring the tree back, and pays for none of their replies."""
     opening, journal = prompts.agent_opening(session.prompt), context.journal
     steps: list[Step] = []
     limit: AgentLimit | None = None
@@ -42,14 +45,25 @@ def _work(context: AttemptContext, session: TaskSession, clock: Clock) -> Ending
         except FixbenchError as error:
             fault = error
             break
-        ran = partial(_Outputs, outputs=_respond(session, reply, steps, clock))
-        steps.append(Step(reply, journal.keep(f"{name}.output", _Outputs, ran).outputs))
+        steps.append(
+            Step(reply, _carry_out(journal, f"{name}.output", clock, partial(_respond, session, reply, steps)))
+        )
         if not steps[-1].outputs:
             limit = "context" if reply.finish_reason == "context_overflow" else None
             break
         limit = "time" if clock.left <= 0 else "steps" if len(steps) >= context.settings.max_steps else None
     run = AgentRun(steps=len(steps), limit=limit, tokens=total(step.reply.tokens for step in steps))
     return Ending(run, "\n\n".join(map(_told, steps)), fault)
+
+
+def _carry_out(journal: Journal, name: str, clock: Clock, respond: Callable[[Clock], list[str]]) -> list[str]:
+    """A resumed attempt runs a saved step again, to bring the tree back. The model and the clock keep the first result."""
+    if saved := journal.saved(name, _Outputs):
+        with clock.paused():
+            respond(clock)
+        clock.give_back(clock.seconds - saved.seconds)
+        return saved.outputs
+    return journal.keep(name, _Outputs, lambda: _Outputs(outputs=respond(clock), seconds=clock.seconds)).outputs
 
 
 def _respond(session: TaskSession, reply: Reply, steps: list[Step], clock: Clock) -> list[str]:

@@ -103,6 +103,9 @@ class Journal:
             write_record(self._folder / f"{name}.json", made)
         return made
 
+    def saved(self, name: str, kind: type[R]) -> R | None:
+        return read_saved(self._folder, name, kind)
+
     def write(self, name: str, text: str | bytes) -> None:
         if self._folder:
             write_file(self._folder / name, text)
