@@ -10,6 +10,7 @@ from platformdirs import user_cache_path
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PositiveFloat,
@@ -20,7 +21,7 @@ from pydantic import (
 
 from fixbench.errors import InputError
 from fixbench.tasks.files import read_text
-from fixbench.tasks.records import Image, Name, SystemPackage, Variable, is_inside
+from fixbench.tasks.records import Image, Name, Service, Services, SystemPackage, Variable, is_inside
 
 FILE = Path("fixbench.toml")
 COPIED_TO_ENVIRONMENT = {"system_packages", "setup", "tags", "variables"}
@@ -74,6 +75,17 @@ class Recipe(_Table):
     junit_xml: _Glob
 
 
+def _service_tables(value: Any) -> Any:
+    """A service is its name, or a table."""
+    if not isinstance(value, list):
+        return value
+    tables = [{"name": item} if isinstance(item, str) else item for item in value]
+    keys = (key for table in tables if isinstance(table, dict) for key in table)
+    if unknown := [key for key in keys if key not in Service.model_fields]:
+        raise ValueError(f"a service has no {unknown[0]!r}, only {', '.join(Service.model_fields)}")
+    return tables
+
+
 class RepoSettings(_Table):
     """What one repository needs beyond what fixbench finds by itself."""
 
@@ -84,6 +96,9 @@ class RepoSettings(_Table):
     setup: list[str] = []
     tags: list[Name] = []
     variables: dict[Variable, str] = {}
+    services: Annotated[Services | None, BeforeValidator(_service_tables)] = None
+    """None leaves them to be detected."""
+    detect: bool = True
     test_paths: list[str] = []
     credential_files: list[str] = []
     credential_variables: list[Variable] = []

@@ -1,11 +1,30 @@
+from typing import Annotated
+
 import typer
 
-from fixbench.errors import SetupError
+from fixbench.cli import options
+from fixbench.cli.common import pool_options
+from fixbench.errors import InputError, SetupError
 from fixbench.text import printable
 
 
-def command(context: typer.Context) -> None:
+def command(
+    context: typer.Context,
+    repo: Annotated[str | None, typer.Argument(metavar="[REPO]", help="Try this repository's tests.")] = None,
+    write: Annotated[bool, typer.Option("--write", help="Save REPO's settings in fixbench.toml.")] = False,
+    name: options.RepoName = None,
+    sandbox: options.Sandbox = "auto",
+    timeout: options.Timeout = options.DEFAULT_TIMEOUT,
+) -> None:
     """Say what is usable here, what is not, and the remedy."""
+    if repo is not None:
+        from fixbench.cli.doctor_repo import examine
+
+        return examine(
+            repo, name, pool_options(context, sandbox, 1, timeout), context.find_root().params["config"], write
+        )
+    if write:
+        raise InputError("--write needs a repository.", "Try `fixbench doctor . --write` in a clone.")
     from importlib.util import find_spec
 
     from fixbench.grading.diagnosis import Finding, diagnose

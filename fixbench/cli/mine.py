@@ -17,7 +17,7 @@ def command(
     repos: Annotated[list[str] | None, typer.Argument(metavar="REPO...", help="A path (bare too) or a URL.")] = None,
     output: options.Output = None,
     repos_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Repositories, one a line.")] = None,
-    name: Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="The repository's name in the set.")] = None,
+    name: options.RepoName = None,
     rev: Annotated[str, typer.Option(metavar="REV", help="The branch, tag, commit or A..B range to mine.")] = "HEAD",
     path: Annotated[str, typer.Option(metavar="DIR", help="Only fixes to source below this folder.")] = "",
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Only commits from this day on.")] = None,
@@ -29,6 +29,9 @@ def command(
     ] = None,
     repeats: Annotated[int, typer.Option(min=1, help="Runs of red and of green.")] = 3,
     scope: Annotated[Literal["near", "all"], typer.Option(help="The tests near the fix, or the whole suite.")] = "near",
+    keep_going: Annotated[
+        bool, typer.Option("--keep-going", help="Go on when the first candidates all fail in the same way.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the candidates, and run nothing.")] = False,
     sandbox: options.Sandbox = "auto",
     jobs: options.Jobs = None,
@@ -52,7 +55,7 @@ def command(
     if name and len(listed) > 1:
         raise InputError("--name fits one repository.", "Mine them one at a time, into the same set.")
     filters = Filters(rev, path, parse_moment("--since", since) if since else None, message_regex, commit or ())
-    chosen = MineOptions(filters, name, max_per_repo, repeats, scope)
+    chosen = MineOptions(filters, name, max_per_repo, repeats, scope, keep_going)
     pool = pool_options(context, sandbox, jobs, timeout, cluster)
     if dry_run:
         faults = []
@@ -70,6 +73,8 @@ def command(
     mined = mine(listed, output, chosen, pool, on_stderr())
     for repo, funnel in mined.funnel.items():
         print_funnel(repo, funnel)
+        if repo in mined.advice:
+            say(f"\n{mined.advice[repo]}")
     if any(funnel.tasks for funnel in mined.funnel.values()):
         say_validity(output)
     elif any(funnel.rejections for funnel in mined.funnel.values()):

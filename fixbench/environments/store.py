@@ -10,8 +10,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from fixbench import log
+from fixbench.environments import services
 from fixbench.environments.credentials import BuildCredentials
 from fixbench.environments.integrity import Damaged, fingerprint, is_damaged
+from fixbench.environments.packages import install_packages, install_shared, shared_packages
 from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, Rejected
 from fixbench.languages.base import Language
 from fixbench.languages.registry import language_of
@@ -20,13 +22,13 @@ from fixbench.sandbox.sandbox import Sandbox
 from fixbench.settings import COPIED_TO_ENVIRONMENT, RepoSettings, Settings
 from fixbench.tasks.files import read_record, write_record
 from fixbench.tasks.records import Environment, digest
-from fixbench.tasks.tree import Tree
+from fixbench.tasks.submodules import laid_over
+from fixbench.tasks.tree import Tree, overlay
 from fixbench.text import last_words
 from fixbench.version import __version__
 
 _MAX_DEPTH = 24
 _KEPT_COPIES = 16
-_INSTALL = 'apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qqy --no-install-recommends -- "$@"'
 
 
 class Prepared(BaseModel):
@@ -52,7 +54,7 @@ class Prepared(BaseModel):
 class Environments:
     def __init__(self, backend: Backend, cache: Path, settings: Settings, announce: Callable[[str], None]) -> None:
         self.backend, self._settings, self.announce = backend, settings, announce
-        self._folder = cache / "environments" / backend.name
+        self._cache, self._folder = cache, cache / "environments" / backend.name
         self._known: dict[str, Prepared | FixbenchError] = {}
         self._copies: dict[Snapshot, Prepared] = {}
         self._sandboxes: set[Sandbox] = set()
@@ -62,6 +64,8 @@ class Environments:
         """Look, lock, look again, build, and register on success."""
         key = key_of(repo, environment)
         if (found := self._find(key)) is None:
+            for why in filter(None, (services.why_not(self.backend, each) for each in environment.services)):
+                raise FetchError(f"The tests of {repo} need a service: {why}.", "Or use --sandbox docker.")
             with self._lock(self._family(self._base(environment), environment, repo) or key):
                 found = self._known[key] = self._find(key) or self._first_build(environment, repo, date, tree())
         if isinstance(found, FixbenchError):
@@ -157,6 +161,25 @@ class Environments:
             lock.release()
 
     def _base(self, environment: Environment) -> Prepared:
+        """The toolchain's, with the servers and detected packages, which take long to install and seldom change."""
+        tools, lists = self._tools(environment), shared_packages(environment)
+        if not (lists and self.backend.installs_packages):
+            return tools
+        key = f"base-{digest([tools.snapshot.id, lists])[:20]}"
+        with self._lock(key):
+            if stored := self._stored(key):
+                return stored
+            self.announce(f"Installing {' '.join(lists).strip()}, once for this machine")
+            credentials = BuildCredentials(language_of(environment), RepoSettings())
+            with self._preparing(tools.snapshot, credentials) as (sandbox, snapshot):
+                if is_damaged(sandbox, tools.fingerprint):
+                    self.forget(tools)
+                    raise Damaged
+                install_shared(sandbox, environment)
+            write_record(self._folder / f"{key}.json", entry := tools.model_copy(update={"snapshot": snapshot}))
+            return entry
+
+    def _tools(self, environment: Environment) -> Prepared:
         language = language_of(environment)
         toolchain = Toolchain(
             environment.image, language.builder.dockerfile, lambda: language.builder.locate(environment)
@@ -182,7 +205,7 @@ class Environments:
     def _family(self, base: Prepared, environment: Environment, repo: str) -> str:
         """Snapshots are shared only where all that could run a stranger's code, or change a build, is the same."""
         name = language_of(environment).builder.family(environment)
-        shared = environment.model_dump(include=COPIED_TO_ENVIRONMENT)
+        shared = environment.model_dump(include={*COPIED_TO_ENVIRONMENT, *["services"] * bool(environment.services)})
         return digest([repo, name, base.snapshot.id, shared])[:20] if name else ""
 
     def _first_build(self, recipe: Environment, repo: str, date: str, tree: Tree) -> Prepared | Rejected:
@@ -226,10 +249,12 @@ class Environments:
             if recipe.system_packages and self.backend.installs_packages and parent is base:
                 install_packages(sandbox, recipe.system_packages)
             sandbox.variables |= recipe.variables
-            resolved = language.builder.prepare(sandbox, recipe, tree, date)
+            added = laid_over(self._cache, recipe.model_copy(update={"files": {}}))
+            resolved = language.builder.prepare(sandbox, recipe, overlay(tree, added, added), date)
             if resolved.notice:
                 self.announce(resolved.notice)
             if parent is base:
+                services.initialise(sandbox, recipe.services)
                 run_setup(sandbox, language, recipe, tree)
             architecture = sandbox.must(["uname", "-m"], cwd="/").decode().strip().replace("arm64", "aarch64")
             return Prepared(
@@ -285,15 +310,6 @@ def _prefix(repo: str) -> str:
 def key_of(repo: str, environment: Environment) -> str:
     version = __version__ + language_of(environment).builder.tools_source
     return f"{_prefix(repo)}-{digest([environment.key, version])[:20]}"
-
-
-def install_packages(sandbox: Sandbox, packages: list[str]) -> None:
-    done = sandbox.run(["sh", "-c", _INSTALL, "sh", *packages])
-    if done.code:
-        raise FetchError(
-            f"Cannot install {', '.join(packages)}:\n{last_words(done.text)}",
-            "Check `system_packages` and the network.",
-        )
 
 
 def run_setup(sandbox: Sandbox, language: Language, recipe: Environment, tree: Tree) -> None:

@@ -3,13 +3,16 @@
 import time
 from collections.abc import Collection, Sequence
 
+from fixbench.environments.services import Services
 from fixbench.environments.store import Prepared
 from fixbench.languages.base import Decisive, Diagnostic, Suite, SuiteRun
 from fixbench.languages.registry import language_of
-from fixbench.sandbox.limits import LimitMet
+from fixbench.sandbox.limits import OF_ROOM, LimitMet
 from fixbench.sandbox.sandbox import Sandbox
 from fixbench.sandbox.session import Session
-from fixbench.tasks.tree import File, Tree, overlay
+from fixbench.settings import cache_folder
+from fixbench.tasks.submodules import laid_over
+from fixbench.tasks.tree import Tree, overlay
 
 
 class Workspace:
@@ -25,8 +28,10 @@ class Workspace:
         self._in_place: Suite | None = None
         """The suite whose tree and build output the session holds."""
         self._out_of_room: LimitMet | None = None
-        self._generated = {path: File(text.encode()) for path, text in self.environment.files.items()}
+        self._generated = laid_over(cache_folder(), self.environment)
         sandbox.timeout = max(sandbox.timeout, timeout)
+        sandbox.variables |= self.environment.test_variables
+        self.services = Services(sandbox, self.environment.services)
         self.language.builder.enter(sandbox, self.environment)
         sandbox.variables |= self.environment.variables
 
@@ -62,8 +67,11 @@ class Workspace:
                     suite = built()
                 else:
                     self._put(tree)
+                self.services.restart()
                 began = time.monotonic()
                 result = suite(timeout, decisive)
+                if result.limit not in OF_ROOM:  # Tests that use up the sandbox take its servers with them.
+                    self.services.require_running()
             except LimitMet as error:
                 return self._stopped(error, targets)
             result.seconds = time.monotonic() - began

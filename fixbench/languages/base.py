@@ -34,6 +34,8 @@ class Change:
     """The changed paths on each side."""
     tag: str = ""
     """The last release before it, for a project that takes its version from git."""
+    ci_commands: Sequence[str] = ()
+    """What the project's CI runs to test it, one command a line."""
 
 
 @dataclass(frozen=True)
@@ -214,3 +216,9 @@ class Language:
     syntax: Syntax | None = None
     files_from: Callable[[Mapping[str, Any]], FileRules] | None = None
     """The file rules for a recipe's `options`, where they differ from one repository to the next."""
+    test_paths: Callable[[Collection[str]], list[str]] = lambda _: []
+    """Further patterns for the tests' side, in a project that has these paths."""
+
+    def settings_for(self, paths: Collection[str], settings: RepoSettings) -> RepoSettings:
+        more = self.test_paths(paths) if settings.detect else []
+        return settings.model_copy(update={"test_paths": [*settings.test_paths, *more]})

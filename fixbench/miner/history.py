@@ -12,7 +12,8 @@ from itertools import chain, islice
 from fixbench import log
 from fixbench.errors import InputError
 from fixbench.languages.registry import LANGUAGES, PAIR, by_name
-from fixbench.miner.messages import own_message, reads_as_fix
+from fixbench.miner.generated import generated_at
+from fixbench.miner.messages import may_be_fix, own_message
 from fixbench.settings import RepoSettings
 from fixbench.tasks.git import GitError, start
 from fixbench.tasks.mirror import Mirror
@@ -73,7 +74,8 @@ class Scan:
 
 
 def scan(mirror: Mirror, prefix: str, filters: Filters, settings: RepoSettings | None = None) -> Scan:
-    sides = _Sides(filters.path, settings or RepoSettings())
+    tip = _resolve(mirror, prefix, filters.rev.split("..", 1)[-1] or "HEAD")
+    sides = _Sides(filters.path, settings or RepoSettings(), paths_at(mirror, tip))
     if filters.commits:
         ids = {_resolve(mirror, prefix, name) for name in filters.commits}
         named = list(_log(mirror, "--no-walk", *ids))
@@ -101,25 +103,43 @@ def scan(mirror: Mirror, prefix: str, filters: Filters, settings: RepoSettings |
 
     # git diffs one batch while the messages of the next are read.
     found = fixes()
+    fitting = partial(_fitting, mirror, sides, cache(lambda: generated_at(mirror, tip)))
     with ThreadPoolExecutor(_DIFFERS) as pool:
-        batches = pool.map(partial(_fitting, mirror, sides), iter(lambda: list(islice(found, _BATCH)), []))
+        batches = pool.map(fitting, iter(lambda: list(islice(found, _BATCH)), []))
         both = list(chain.from_iterable(batches))
-    landed_by = _landed_by(revisions[-1], parents) if merges else {}
+    landed_by = _landed_by(tip, parents) if merges else {}
     covered = {landed_by.get(commit.id) for commit, _ in both}
-    both += _fitting(mirror, sides, [c for c in merges if landed_by[c.id] == c.id and c.id not in covered])
+    both += fitting([c for c in merges if landed_by[c.id] == c.id and c.id not in covered])
     if merges:
         place = {commit: index for index, commit in enumerate(parents)}
         both.sort(key=lambda pair: place[pair[0].id])
     return Scan(count, _with_trees(mirror, [(c, language) for c, language in both if c.may_be_after(since)], trees))
 
 
-def _fitting(mirror: Mirror, sides: "_Sides", commits: list[Commit]) -> list[tuple[Commit, str]]:
+def _fitting(
+    mirror: Mirror, sides: "_Sides", generated: Callable[[], Callable[[str], bool]], commits: list[Commit]
+) -> list[tuple[Commit, str]]:
     """Those that change source and tests within the limits, each with its language."""
+
+    def within(limit: int, sizes: dict[str, int]) -> bool:
+        return sum(sizes.values()) <= limit or sum(n for path, n in sizes.items() if not generated()(path)) <= limit
+
     paths = _changes(mirror, commits, "--name-only")
     both = [(commit, language) for commit in commits if (language := sides.language(paths.get(commit.id, [])))]
-    both = [(c, language) for c, language in both if len(sides.sources(paths[c.id], language)) <= MAX_SOURCE_FILES]
+    both = [
+        (c, name) for c, name in both if within(MAX_SOURCE_FILES, dict.fromkeys(sides.sources(paths[c.id], name), 1))
+    ]
     counts = _line_counts(mirror, [commit for commit, _ in both])
-    return [(c, language) for c, language in both if sides.lines(counts.get(c.id, []), language) <= MAX_SOURCE_LINES]
+    return [(c, name) for c, name in both if within(MAX_SOURCE_LINES, sides.lines(counts.get(c.id, []), name))]
+
+
+def newest(mirror: Mirror, prefix: str) -> Commit:
+    (commit,) = _log(mirror, "--no-walk", _resolve(mirror, prefix, "HEAD"))
+    return commit
+
+
+def paths_at(mirror: Mirror, commit: str) -> list[str]:
+    return os.fsdecode(mirror.git("ls-tree", "-r", "-z", "--name-only", commit)).split("\0")[:-1]
 
 
 def last_release(mirror: Mirror, commit: Commit) -> str:
@@ -133,12 +153,13 @@ def last_release(mirror: Mirror, commit: Commit) -> str:
 class _Sides:
     """The roles of paths, each worked out once."""
 
-    def __init__(self, folder: str, settings: RepoSettings) -> None:
+    def __init__(self, folder: str, settings: RepoSettings, newest_paths: list[str]) -> None:
         folder = os.path.normpath(folder or ".").strip("/")
         self._prefix = "" if folder == "." else f"{folder}/"
         names = [settings.language] if settings.language else LANGUAGES
         self._files = {name: by_name(name, settings.language_options).files for name in names}
-        self._role = cache(lambda path, name: self._files[name].role_of(path, settings.test_paths))
+        patterns = {name: by_name(name).settings_for(newest_paths, settings).test_paths for name in names}
+        self._role = cache(lambda path, name: self._files[name].role_of(path, patterns[name]))
 
     def sources(self, paths: list[str], language: str) -> list[str]:
         return [path for path in paths if self._role(path, language) == "source"]
@@ -160,14 +181,14 @@ class _Sides:
                 scores[name] = (any(name == each.name for each in PAIR), bool(code), has_test_code, code)
         return max(scores, key=scores.__getitem__, default="")
 
-    def lines(self, numstat: list[str], language: str) -> int:
+    def lines(self, numstat: list[str], language: str) -> dict[str, int]:
         rows = (row.split("\t", 2) for row in numstat)
-        return sum(int(a) + int(b) for a, b, path in rows if a != "-" and self._role(path, language) == "source")
+        return {path: int(a) + int(b) for a, b, path in rows if a != "-" and self._role(path, language) == "source"}
 
 
 def _message_filter(pattern: str | None) -> Callable[[str], object]:
     if pattern is None:
-        return reads_as_fix
+        return may_be_fix
     try:
         regex = re.compile(pattern, re.IGNORECASE | re.MULTILINE)
     except re.error as error:

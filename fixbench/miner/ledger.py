@@ -48,9 +48,13 @@ class Ledger:
         )
         return self.decided(origin.name)
 
+    def rejections(self, repo: str) -> list[Rejection]:
+        return [rejection for rejection in self._rejections if rejection.repo == repo]
+
     def decided(self, repo: str) -> set[str]:
-        rejected = {rejection.commit for rejection in self._rejections if rejection.repo == repo}
-        return rejected | {task.fix_commit for task in self.tasks(repo)}
+        return {rejection.commit for rejection in self.rejections(repo)} | {
+            task.fix_commit for task in self.tasks(repo)
+        }
 
     def add(self, verdict: Task | Rejection) -> Task | Rejection:
         """Store a verdict. A task that repeats a stored one becomes a rejection."""
@@ -67,8 +71,7 @@ class Ledger:
         return verdict
 
     def end(self, repo: str, commits: int, candidates: set[str], errors: int) -> Funnel:
-        rejections = [rejection for rejection in self._rejections if rejection.repo == repo]
-        decided = self.decided(repo)
+        rejections, decided = self.rejections(repo), self.decided(repo)
         funnel = Funnel(
             commits=max(commits, len(candidates | decided), self.manifest.funnel.get(repo, Funnel()).commits),
             candidates=len(candidates | decided),

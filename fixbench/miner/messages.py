@@ -1,4 +1,4 @@
-"""Commit messages: whether one reads as a bug fix, and the problem statement that it gives."""
+"""Commit messages: whether one may be a bug fix's, and the problem statement that it gives."""
 
 import re
 from collections.abc import Callable, Collection
@@ -31,6 +31,16 @@ _IN_SUBJECT = _FAULTS | {
 }
 _IN_BODY = _FAULTS | {"close": r"close[sd]?:? +(\S*#\d+|https?)", "resolve": r"resolve[sd]?:? +(\S*#\d+|https?)"}
 _OTHER_KIND = re.compile(r"(feat|feature|docs?|chore|style|tests?|ci|build|refactor|perf)(\(.*?\))?!?:|revert \"")
+# `[SHOP-12]`, `SHOP-12:`, `#12` or `cart:` before the subject's own words.
+_PREFIX = re.compile(r"(\W*(\[[^\]]{0,40}\]|[a-z]*[-#]\d+\b|[\w./()-]{1,40}:(?=\s))){0,3}\W*")
+_TICKET = re.compile(r"^\W*(\[[^\]]{0,40}\]|[a-z]*[-#]\d+\b)\W*")
+_OTHER_WORK = re.compile(
+    r"(add(s|ed|ing)?(?! (an? )?(missing|check|guard|validation|workaround))|implement\w*|introduc\w+|new|initial|feat\w*"
+    r"|refactor\w*|renam\w+|mov(e[sd]?|ing)|extract\w*|split|simplif\w+|clean\w*|tidy|(re)?format\w*|moderni[sz]\w+"
+    r"|optimi[sz]\w+|speed|bump\w*|upgrad\w+|migrat(e[sd]?|ing)|release|prepare|version|v?\d+\.\d+|revert\w*|merge"
+    r"|drop\w* (support|python)|deprecat\w+|remov\w+ (unused|dead|deprecated|obsolete|support)|docs?|document\w*"
+    r"|(tests?|lint\w*|typos?|style|chore|ci|build|perf)(?=$|[:(!]))\b"
+)
 # Housekeeping that a message also calls a fix, and the unticked boxes of a pull request's template.
 _NOISE = re.compile(
     r"\bfix(e[sd]|ing)?:? +(an? |the |some |up )?(typos?|comments?|lint\w*|docs?|spelling|whitespace|gofmt|tests?)\b"
@@ -70,6 +80,16 @@ def own_message(message: str) -> str:
 def reads_as_fix(message: str) -> bool:
     subject, _, body = own_message(message).lower().partition("\n")
     return not _OTHER_KIND.match(subject) and (_says(subject, _IN_SUBJECT) or _says(body, _IN_BODY))
+
+
+def may_be_fix(message: str) -> bool:
+    """Many fixes only describe themselves, as "Handle an empty list" does. So all pass that name no other work."""
+    subject = own_message(message).lower().partition("\n")[0][:300]
+    if not subject or _OTHER_KIND.match(_TICKET.sub("", subject)):
+        return False
+    prefix = _PREFIX.match(subject)
+    words = subject[prefix.end() if prefix else 0 :]
+    return not (_OTHER_WORK.match(words) or _NOISE.match(words)) or reads_as_fix(message)
 
 
 def _says(text: str, patterns: dict[str, str]) -> bool:

@@ -1,6 +1,8 @@
 """Repositories -> a task set."""
 
 import errno
+import shlex
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -10,13 +12,24 @@ from pathlib import Path
 from fixbench.errors import FetchError, FixbenchError, InfrastructureError, InputError, InternalError, SetupError
 from fixbench.grading.pool import PoolOptions
 from fixbench.languages.base import Scope
+from fixbench.miner.advice import Cause, cause_of, commonest, explained
 from fixbench.miner.describe import Describer
 from fixbench.miner.failure import failure_report
-from fixbench.miner.history import MAX_SOURCE_FILES, MAX_SOURCE_LINES, Candidate, Filters, Scan, last_release, scan
+from fixbench.miner.history import (
+    MAX_SOURCE_FILES,
+    MAX_SOURCE_LINES,
+    Candidate,
+    Filters,
+    Scan,
+    last_release,
+    paths_at,
+    scan,
+)
 from fixbench.miner.ledger import Ledger
 from fixbench.miner.origin import Origin, find_origin
 from fixbench.miner.signals import flagged
 from fixbench.miner.signals.subject import Subject
+from fixbench.miner.unsupported import unsupported_language
 from fixbench.miner.verify import Job, verify
 from fixbench.progress import Progress
 from fixbench.settings import Settings, cache_folder
@@ -30,7 +43,9 @@ from fixbench.workers.local import Needs, Workers, concurrently
 from fixbench.workers.opening import open_workers
 
 # Raise it when a release may accept commits that earlier ones rejected, so that their rejections are tried again.
-_RULES = 2
+_RULES = 3
+PATIENCE = 8
+"""A repository with no task is given up after this many candidates that fail in the same way."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,7 @@ class MineOptions:
     max_per_repo: int | None = None
     repeats: int = 3
     scope: Scope = "near"
+    keep_going: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,6 +72,8 @@ class Mined:
     funnel: dict[str, Funnel] = field(default_factory=dict)
     faults: list[FixbenchError] = field(default_factory=list)
     """Repositories that could not be mined, and candidates that were left undecided."""
+    advice: dict[str, str] = field(default_factory=dict)
+    """For each repository that yields little, why."""
 
 
 def histories(
@@ -91,9 +109,10 @@ def _history(origin: Origin, filters: Filters, settings: Settings, progress: Pro
     return _read_history(origin, mirror, filters, settings, progress)
 
 
-def _read_history(origin: Origin, mirror: Mirror, filters: Filters, settings: Settings, progress: Progress) -> History:
+def fetched(origin: Origin, mirror: Mirror) -> str:
+    """The prefix of the repository's refs in the mirror."""
     try:
-        prefix = mirror.fetch(origin.source)
+        return mirror.fetch(origin.source)
     except GitError as error:
         if "remote ref HEAD" in error.message:
             raise InputError(f"{origin.source} has no commit at HEAD.", "Commit, or check out a branch.") from None
@@ -105,16 +124,24 @@ def _read_history(origin: Origin, mirror: Mirror, filters: Filters, settings: Se
         kind = InputError if origin.path and "No space left" not in error.message else InfrastructureError
         remedy = "Check the address, the network and your git login; `git ls-remote` must work on it."
         raise kind(f"Cannot fetch {origin.source}: {last_words(error.message, 3)}", remedy) from None
+
+
+def _read_history(origin: Origin, mirror: Mirror, filters: Filters, settings: Settings, progress: Progress) -> History:
+    prefix = fetched(origin, mirror)
     if (mirror.path / "shallow").exists():
         progress.say(f"{origin.name} is a shallow clone; `git fetch --unshallow` brings the older fixes")
     found = scan(mirror, prefix, filters, settings.repo(origin.name))
-    if not found.candidates:
-        raise InputError(
-            f"{origin.name} has no candidates among {counted(found.commits, 'commit')}. A candidate's message reads as "
-            f"a fix, and it changes tests and at most {MAX_SOURCE_FILES} source files and {MAX_SOURCE_LINES} lines.",
-            "Widen --since, --path or --rev, take any message with --message-regex . or name a fix with --commit.",
-        )
-    return History(origin, mirror, found)
+    if found.candidates:
+        return History(origin, mirror, found)
+    paths = [] if settings.repo(origin.name).language else paths_at(mirror, f"{prefix}/HEAD")
+    narrowed = {"--since": filters.since, "--path": filters.path, "--rev": filters.rev != "HEAD"}
+    ways = [f"widen {flag}" for flag, given in narrowed.items() if given]
+    ways += ["take any message with --message-regex ."] * (filters.message_regex not in (".", ".*", ""))
+    raise unsupported_language(origin.name, paths) or InputError(
+        f"{origin.name} has no candidates among {counted(found.commits, 'commit')}. A candidate's message may be "
+        f"a fix's, and it changes tests and at most {MAX_SOURCE_FILES} source files and {MAX_SOURCE_LINES} lines.",
+        f"You can {', '.join([*ways, 'list unusual test files in `test_paths`'])}, or name a fix with --commit.",
+    )
 
 
 def mine(
@@ -139,7 +166,22 @@ def mine(
                 continue
             mined.funnel[history.origin.name], faults = miner.mine(history)
             mined.faults += faults
+            if advice := _advice(ledger, history.origin, faults, pool.settings):
+                mined.advice[history.origin.name] = advice
     return mined
+
+
+def _advice(ledger: Ledger, origin: Origin, faults: list[FixbenchError], settings: Settings) -> str:
+    """Only where one cause costs more candidates than there are tasks."""
+    found = commonest([*ledger.rejections(origin.name), *faults])
+    if not found or found[1] <= len(ledger.tasks(origin.name)):
+        return ""
+    cause, count = found
+    return (
+        f"The commonest cause, in {counted(count, 'candidate')}: {cause.what}.\n"
+        f"{explained(cause, origin.name, settings.repo(origin.name))}\n"
+        f"`fixbench doctor {shlex.quote(origin.path or origin.url)}` shows what was detected, and tries the suite."
+    )
 
 
 def _clash(ledger: Ledger, history: History) -> InputError | None:
@@ -180,11 +222,16 @@ class _Miner:
         waiting = [candidate for candidate in candidates if candidate.commit.id not in decided]
         describer = Describer(history.mirror)
         faults: list[FixbenchError] = []
+        causes: Counter[Cause] = Counter()
+
+        def is_hopeless() -> bool:
+            may_stop = not (self.options.keep_going or filters.commits or self.ledger.tasks(origin.name))
+            return may_stop and max(causes.values(), default=0) >= PATIENCE
 
         def has_room(_: object = None) -> bool:
             # What a passing fault left undecided keeps its place, so that the next try ends as an unbroken one would.
             taken = len(self.ledger.tasks(origin.name)) + sum(map(_may_pass, faults))
-            return self.options.max_per_repo is None or taken < self.options.max_per_repo
+            return not is_hopeless() and (self.options.max_per_repo is None or taken < self.options.max_per_repo)
 
         def decide(candidate: Candidate) -> tuple[Candidate, Task | Rejection | FixbenchError]:
             try:
@@ -209,9 +256,14 @@ class _Miner:
                 else:
                     verdict = self.ledger.add(verdict)
                     outcome = f"task ({verdict.failure_kind})" if isinstance(verdict, Task) else verdict.reason
+                causes.update(filter(None, [cause_of(verdict)]))
                 step(f"{candidate.commit.id[:12]} {outcome:<18} {candidate.commit.subject[:72]}")
         ids = {candidate.commit.id for candidate in candidates}
-        return self.ledger.end(origin.name, history.scan.commits, ids, len(faults)), faults
+        funnel = self.ledger.end(origin.name, history.scan.commits, ids, len(faults))
+        if is_hopeless() and len(ids - self.ledger.decided(origin.name)) > len(faults):
+            stopped = f"{origin.name} was stopped early: {PATIENCE} candidates failed alike, and none gave a task."
+            faults.append(InfrastructureError(stopped, "Mend the cause, or try the rest with --keep-going."))
+        return funnel, faults
 
     def _verdict(self, history: History, describer: Describer, candidate: Candidate) -> Task | Rejection:
         origin, commit = history.origin, candidate.commit
@@ -219,7 +271,7 @@ class _Miner:
             detail = "Its committer date is missing, zero, or outside 1970 to 2099. The date chooses the dependencies."
             return Rejection(repo=origin.name, commit=commit.id, reason="bad_date", detail=detail)
         tag = last_release(history.mirror, commit)
-        job = Job(origin.name, origin.url, candidate, self.options.repeats, self.options.scope, tag)
+        job = Job(origin.name, origin.url, candidate, self.options.repeats, self.options.scope, tag, origin.path)
         verdict = self.workers.call(Needs(origin.name, (candidate.base_tree, candidate.fix_tree)), verify, job)
         if not isinstance(verdict, Task):
             return verdict

@@ -11,9 +11,10 @@ from fixbench.errors import Rejected
 from fixbench.languages.base import Language
 from fixbench.languages.registry import for_path
 from fixbench.languages.roles import Role
+from fixbench.miner.generated import is_generated, is_stand_in
 from fixbench.tasks.mirror import PatchError, with_patches
 from fixbench.tasks.patches import diff
-from fixbench.tasks.tree import Tree, changed_paths, folders_of, overlay
+from fixbench.tasks.tree import SUBMODULE, Tree, changed_paths, folders_of, overlay
 
 _LITERAL = re.compile(rb""""[^"\n]*"|'[^'\n]*'|`[^`\n]*`|//go:embed.*""")
 
@@ -27,6 +28,8 @@ class Split:
     fix: list[str]
     source_files: list[str]
     """The part of `fix` that a model is shown and can write."""
+    generated: list[str]
+    """The part of `fix` that a tool writes."""
     test_paths: list[str]
     tests_only: Tree
     fix_only: Tree
@@ -49,8 +52,13 @@ def split(base: Tree, green: Tree, language: Language, test_paths: Sequence[str]
     for path in changed:
         if os.fsencode(path).decode(errors="replace") != path:
             raise Rejected("unsupported_change", f"The path {path!r} is not UTF-8.")
-    patterns = [*test_paths, *map(glob.escape, _stray_fixtures(changed, green, language, test_paths))]
+    newest = {path: green if path in green else base for path in changed}
+    generated = [p for p in changed if language.files.role_of(p, test_paths) == "source" and is_generated(p, newest[p])]
+    for_tests = [*_stray_fixtures(changed, green, language, test_paths), *filter(is_stand_in, generated)]
+    patterns = [*test_paths, *map(glob.escape, dict.fromkeys(for_tests))]
     roles: dict[str, Role] = {path: language.files.role_of(path, patterns) for path in changed}
+    roles |= {p: "setup" for p in changed if all(tree[p].mode == SUBMODULE for tree in (base, green) if p in tree)}
+    generated = [path for path in generated if roles[path] == "source"]
     for path in changed:
         if any(roles.get(folder, roles[path]) != roles[path] for folder in folders_of(path)):
             raise Rejected("unsupported_change", f"A file and a folder of {path} trade places across the split.")
@@ -65,14 +73,15 @@ def split(base: Tree, green: Tree, language: Language, test_paths: Sequence[str]
 
     text = [path for path in side("source") if all(tree[path].is_text for tree in (base, green) if path in tree)]
     sources = [p for p in text if not (p in base and p in green and base[p].data == green[p].data)]
-    if not sources:
+    if not (sources := [path for path in sources if path not in generated]):
+        if generated:
+            raise Rejected("needs_regeneration", f"It changes only generated source: {', '.join(generated[:5])}.")
         raise Rejected("no_source_change", "It changes no source file's text.")
     fixed = {(posixpath.basename(path), green[path]) for path in sources if path in green}
     if copies := [path for path in side("setup") if (posixpath.basename(path), green.get(path)) in fixed]:
         raise Rejected("dependency_change", f"{copies[0]} is a vendored copy of the fix, and would give it away.")
-    parts = Split(
-        base, green, side("setup"), side("test"), side("source", "docs"), sources, patterns, tests_only, fix_only
-    )
+    sides = (side("setup"), side("test"), side("source", "docs"))
+    parts = Split(base, green, *sides, sources, generated, patterns, tests_only, fix_only)
     if files.with_tests and not parts.tests:
         raise Rejected("not_a_candidate", "It changes no test.")
     if fix_only and not _adds_up(parts):

@@ -11,13 +11,13 @@ from fixbench.grading.workspace import Workspace
 from fixbench.languages.base import BUILD, Change, Plan, Scope, Suite, SuiteRun
 from fixbench.languages.registry import by_name
 from fixbench.miner.classify import Classes, classify
+from fixbench.miner.drafting import draft_of
 from fixbench.miner.history import Candidate
 from fixbench.miner.importers import IMPORTER_SECONDS, joined, within_time
 from fixbench.miner.licenses import license_of
 from fixbench.miner.muting import muted
 from fixbench.miner.names import following_the_clock, made_by_the_fix
 from fixbench.miner.split import Split, split
-from fixbench.settings import COPIED_TO_ENVIRONMENT
 from fixbench.tasks.files import MAX_ROW_CHARS
 from fixbench.tasks.mirror import TreeError
 from fixbench.tasks.records import Rejection, Task
@@ -38,6 +38,7 @@ class Job:
     repeats: int
     scope: Scope
     tag: str = ""
+    clone: str = ""
 
 
 @dataclass(frozen=True)
@@ -74,27 +75,20 @@ def _verify(pool: SandboxPool, job: Job) -> Task:
     settings = pool.options.settings.repo(job.repo)
     language = by_name(candidate.language, settings.language_options)
     mirror = pool.sources.mirror(job.repo)
-    parts = split(mirror.tree(candidate.base_tree), mirror.tree(candidate.fix_tree), language, settings.test_paths)
+    base, fixed = mirror.tree(candidate.base_tree), mirror.tree(candidate.fix_tree)
+    settings = language.settings_for(fixed, settings)
+    parts = split(base, fixed, language, settings.test_paths)
     patch, test_patch, setup_patch = map(parts.patch, (parts.fix, parts.tests, parts.setup))
     if len(patch) + len(test_patch) + len(setup_patch) > MAX_ROW_CHARS // 4:
         raise Rejected("too_large", f"Its patches are over {MAX_ROW_CHARS // 4 >> 20} MB.")
     sides = (parts.source_files, parts.tests)
     change = Change(job.repo, job.url, commit.date, parts.tree(), parts.green, *sides, job.tag)
-    plan = language.builder.plan(change, settings, job.scope)
-    draft = plan.environment.model_copy(update=settings.model_dump(include=COPIED_TO_ENVIRONMENT))
-    prepared = pool.environments.ensure(draft, job.repo, commit.date, lambda: change.start)
-
-    def prove_in(where: Prepared) -> _Proof:
-        # No model's code runs here, so one repository's candidates may share a sandbox and its build cache.
-        with pool.workspace(where, owner=f"mining {job.repo}") as workspace:
-            return _prove(workspace, parts, change, plan, job.repeats)
-
+    draft = draft_of(pool, language, change, settings, job.scope, job.clone)
     try:
-        proof = prove_in(prepared)
-    except _Doubtful:
-        copy = pool.environments.rebuilt(prepared, commit.date, lambda: change.start)
-        proof = prove_in(copy)
-        pool.environments.adopt(prepared, copy)
+        prepared, proof = _prove_with_control(pool, parts, change, draft.plan, job.repeats)
+    except Rejected as rejection:
+        draft.require_none_missing_in(rejection)
+        raise
     muted_tests, muted_targets = proof.muted
     new_symbols = language.analysis.new_symbols(change, proof.red) if language.analysis else []
     green = proof.greens[0]
@@ -135,6 +129,25 @@ def _verify(pool: SandboxPool, job: Job) -> Task:
         muted_targets=sorted(muted_targets),
         environment=prepared.environment,
     )
+
+
+def _prove_with_control(
+    pool: SandboxPool, parts: Split, change: Change, plan: Plan, repeats: int
+) -> tuple[Prepared, _Proof]:
+    prepared = pool.environments.ensure(plan.environment, change.repo, change.date, lambda: change.start)
+
+    def prove_in(where: Prepared) -> _Proof:
+        # No model's code runs here, so one repository's candidates may share a sandbox and its build cache.
+        with pool.workspace(where, owner=f"mining {change.repo}") as workspace:
+            return _prove(workspace, parts, change, plan, repeats)
+
+    try:
+        return prepared, prove_in(prepared)
+    except _Doubtful:
+        copy = pool.environments.rebuilt(prepared, change.date, lambda: change.start)
+        proof = prove_in(copy)
+        pool.environments.adopt(prepared, copy)
+        return prepared, proof
 
 
 def _always(test: str) -> bool:
@@ -193,6 +206,9 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
         greens.append(workspace.run(parts.tree(parts.tests, parts.source_files), targets))
         classes = classify(change, workspace.language, reds, greens, unfair)
         if not classes.fail_to_pass:
+            if parts.generated:
+                names = ", ".join(parts.generated[:5])
+                raise Rejected("needs_regeneration", f"The tests pass only once {names} is generated again.")
             raise Rejected("not_text", "The tests need a change to a binary file, a link, a mode or a document.")
     if parts.setup and red.diagnostics:
         start = workspace.run(parts.tree(), targets, muted=_tested(targets))

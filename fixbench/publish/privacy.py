@@ -69,8 +69,11 @@ def _differ(old: Task, new: Task) -> bool:
 
 
 def _require_clean_recipe(task: Task, local: re.Pattern[str]) -> None:
-    """A recipe with a part removed would build something that was never verified, so it is refused instead."""
-    for name, value in task.environment.model_dump(exclude={"workdir"}).items():
+    """A recipe with a part removed would build something that was never verified, so it is refused instead.
+
+    The services' logins open only servers inside the sandbox, and the test variables are in the tree already.
+    """
+    for name, value in task.environment.model_dump(exclude={"workdir", "services", "test_variables"}).items():
         text = json.dumps(value, ensure_ascii=False)
         secrets = _URL_LOGIN.findall(text) + secrets_in({name: value})
         if name == "setup":

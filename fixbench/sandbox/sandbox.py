@@ -126,6 +126,12 @@ class Sandbox:
         path = f"{self.work}/log-{mark.decode()}"
         return Process(exit_code, lambda: self.run(["cat", f"{path}.old", path], cwd="/", stderr=False).output)
 
+    def stop(self) -> None:
+        """End all the commands that were started to stay."""
+        if self.has_started:
+            with self._lock:
+                self._exchange("stop", _new_mark(), "true")
+
     @contextmanager
     def output_limit(self, size: int) -> Iterator[None]:
         """For commands of our own, whose output the user's limit is not about."""
@@ -145,7 +151,7 @@ class Sandbox:
     def _limit_started(self) -> None:
         """Between commands, only what was started to stay can be over a limit."""
         if self.has_started and self._connection.channel.watch():
-            self._exchange("stop", _new_mark(), "true")
+            self.stop()
 
     def _command(self, argv: Sequence[str], cwd: str | None, variables: Mapping[str, str] | None) -> str:
         assignments = [f"{name}={value}" for name, value in {**self.variables, **(variables or {})}.items()]

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from fixbench.version import __version__
 
@@ -70,6 +70,7 @@ Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
 Image = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:/@-]*$")]
 SystemPackage = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][A-Za-z0-9+.:=~-]*$")]
 Timestamp = Annotated[str, BeforeValidator(_utc_text)]
+_SqlName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.@-]{0,63}$")]
 TestIds = Annotated[list[str], BeforeValidator(_decoded)]
 
 
@@ -77,6 +78,35 @@ class Record(BaseModel):
     """Anything stored. Fields that this release does not know are kept."""
 
     model_config = ConfigDict(extra="allow", frozen=True)
+
+
+class Service(Record):
+    """A database server that the tests use. What is empty has the server's usual value."""
+
+    name: Literal["postgresql", "mysql", "redis"]
+    version: Annotated[str, BeforeValidator(str), StringConstraints(pattern=r"^[\d.]{0,12}$")] = ""
+    """The one that the project asks for. The image's Debian decides which it gets."""
+    user: _SqlName = ""
+    password: Annotated[str, StringConstraints(pattern=r"^[ -~]{0,200}$")] = ""
+    database: _SqlName = ""
+    port: Annotated[int, Field(ge=1024, le=65535)] | Literal[0] = 0
+
+
+class Submodule(Record):
+    url: Annotated[str, AfterValidator(_remote_url)]
+    """Empty where it came from the user's clone, and has no address."""
+    commit: ObjectId
+
+
+def _each_once(services: list[Service]) -> list[Service]:
+    if len({service.name for service in services}) < len(services):
+        raise ValueError("each service can be named once")
+    return services
+
+
+Services = Annotated[list[Service], AfterValidator(_each_once)]
+DETECTED = {"services", "detected_packages", "test_variables", "submodules"}
+"""The fields of an `Environment` that the repository itself gives."""
 
 
 class Environment(Record):
@@ -99,6 +129,12 @@ class Environment(Record):
     """Generated files, such as a `go.mod`, that are laid over every tree."""
     options: dict[str, Any] = {}
     """What only the language reads."""
+    services: Services = []
+    detected_packages: list[SystemPackage] = []
+    """Those that the project's CI or its drivers call for. One that the image's Debian lacks is passed over."""
+    test_variables: dict[Variable, str] = {}
+    """From the project's CI. Only runs get them, and `variables` outranks them."""
+    submodules: dict[TreePath, Submodule] = {}
 
     @property
     def is_draft(self) -> bool:
@@ -107,7 +143,8 @@ class Environment(Record):
 
     @property
     def key(self) -> str:
-        return digest(self.model_dump(include=set(Environment.model_fields)))[:20]
+        unused = {name for name in DETECTED if not getattr(self, name)}  # So that a released recipe keeps its key.
+        return digest(self.model_dump(include=Environment.model_fields.keys() - unused))[:20]
 
 
 class Audit(Record):

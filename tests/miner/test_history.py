@@ -69,12 +69,12 @@ def test_filters_narrow_the_history(history):
     old = history.commit("Fix old", both(), date="2025-03-02T00:00:00Z")
     history.git("tag", "v1")
     inner = history.commit("Fix inner", both("inner/"), date="2025-05-01T00:00:00Z")
-    other = history.commit("Mend other", both(), date="2025-06-01T00:00:00Z")
+    other = history.commit("Rename other", both(), date="2025-06-01T00:00:00Z")
     assert candidates(history.path, since=parse_moment("--since", "2025-04-01")) == [inner]
     assert candidates(history.path, path="./inner/") == [inner]
     assert candidates(history.path, rev="v1") == [old]
     assert candidates(history.path, rev="v1..main") == [inner]
-    assert candidates(history.path, message_regex="^mend") == [other]
+    assert candidates(history.path, message_regex="^rename") == [other]
     with pytest.raises(InputError, match="no commit named"):
         candidates(history.path, rev="--all")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from fixbench.miner.licenses import license_of
-from fixbench.miner.messages import reads_as_fix, statement
+from fixbench.miner.messages import may_be_fix, reads_as_fix, statement
 from fixbench.miner.signals.leak import leaks_fix
 from fixbench.miner.signals.vague import is_vague
 from fixbench.tasks.tree import File
@@ -24,6 +24,24 @@ from fixbench.tasks.tree import File
 )
 def test_a_message_reads_as_a_fix(message, expected):
     assert reads_as_fix(message) is expected
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Handle an empty list", True),
+        ("[SHOP-12] Round once (#7)", True),
+        ("cart: add a missing check", True),
+        ("Add a guard, to stop a crash", True),
+        ("Fix a typo", False),
+        ("SHOP-12: Add coupons", False),
+        ("[cart] refactor the totals", False),
+        ("SHOP-12 feat(cart): coupons", False),
+        ("Merge pull request #7 from someone/fix-crash", False),
+    ],
+)
+def test_a_message_that_names_no_other_work_may_be_a_fix(message, expected):
+    assert may_be_fix(message) is expected
 
 
 @pytest.mark.parametrize(

@@ -33,10 +33,10 @@ def test_the_three_patches_rebuild_the_commit_byte_for_byte(tmp_path):
     before, after = mirror.tree(base), mirror.tree(fix)
     parts = split(before, after, by_name("go"), [])
 
-    assert parts.setup == ["go.mod", "vendor/x/x_test.go"]
+    assert parts.setup == ["go.mod", "part", "vendor/x/x_test.go"]
     assert parts.tests == ["a_test.go", "gone_test.go", "testdata/go.mod", "want.json"]
     assert parts.source_files == ["crlf.go", "latin.go", "new.go", 'odd "näme"\t*.go', "old.go"]
-    assert set(parts.fix) - set(parts.source_files) == {"CHANGELOG.md", "link.go", "logo.png", "part"}
+    assert set(parts.fix) - set(parts.source_files) == {"CHANGELOG.md", "link.go", "logo.png"}
     assert (after["hidden.go"].data, after["stamp.go"].data) == (b"a", b"$Format:%H$")
     assert (after["link.go"].mode, after["part"].mode) == (LINK, SUBMODULE)
     stored = json.loads(json.dumps([parts.patch(side) for side in (parts.setup, parts.tests, parts.fix)]))

@@ -48,5 +48,5 @@ def variables(sandbox: Script, environment: Environment) -> None:
     """Without the runner's files, whose every change would otherwise rebuild the dependencies."""
     entered = Script("")
     entered.cwd = sandbox.cwd
-    runner.enter(entered)
+    runner.enter(entered, environment)
     sandbox.path, sandbox.variables = entered.path, sandbox.variables | entered.variables

@@ -8,13 +8,25 @@ from importlib.resources import files
 from pathlib import Path
 
 from fixbench.languages.base import Analysis, Builder, Change, Language, Outcome, TestRunner
-from fixbench.languages.python import export, index, installer, interpreters, paths, plan, prepare, runner, symbols
+from fixbench.languages.python import (
+    django,
+    export,
+    extensions,
+    index,
+    installer,
+    interpreters,
+    paths,
+    plan,
+    prepare,
+    runner,
+    symbols,
+)
 from fixbench.languages.python.grammar import GRAMMAR
 from fixbench.languages.python.recipe import options_of
 from fixbench.languages.python.syntax import SYNTAX
 from fixbench.sandbox.sandbox import Sandbox
 from fixbench.tasks.records import Environment
-from fixbench.tasks.tree import File
+from fixbench.tasks.tree import EXECUTABLE, File
 
 # An address, a temporary path, or the time to the microsecond.
 _CHANGEABLE = re.compile(
@@ -45,8 +57,16 @@ def _another_day(sandbox: Sandbox) -> dict[str, str]:
 
 
 def _by_hand(sandbox: Sandbox, environment: Environment) -> str:
-    folder = options_of(environment).folder
-    return f"cd {shlex.quote(folder)} && " * (folder not in ("", ".")) + "python -m pytest"
+    options, steps = options_of(environment), []
+    if options.extensions:
+        script = f'cd "$FIXBENCH_TREE" && exec python {shlex.join(extensions.arguments(sandbox, options, "build"))}\n'
+        sandbox.put(f"{sandbox.work}/bin", {"build-extensions": File(f"#!/bin/sh\n{script}".encode(), EXECUTABLE)})
+        sandbox.path.append(f"{sandbox.work}/bin")
+        sandbox.run(["build-extensions"])
+        steps.append("build-extensions")
+    steps += [f"cd {shlex.quote(options.folder)}"] * (options.folder not in ("", "."))
+    command = options.django.command if options.django else []
+    return " && ".join([*steps, shlex.join(["python", *(command or ["-m", "pytest"])])])
 
 
 def _changed_tests(change: Change, tests: Mapping[str, Outcome]) -> set[str]:
@@ -71,7 +91,7 @@ PYTHON = Language(
         plan=plan.plan,
         dockerfile="python.Dockerfile",
         prepare=prepare.prepare,
-        enter=lambda sandbox, _: runner.enter(sandbox),
+        enter=runner.enter,
         locate=_locate,
         installed=interpreters.installed,
         prepare_tools=_prepare_tools,
@@ -92,4 +112,5 @@ PYTHON = Language(
     ),
     Analysis(symbols.new_symbols, GRAMMAR),
     SYNTAX,
+    test_paths=django.test_paths,
 )

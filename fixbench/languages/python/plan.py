@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections import Counter
 
-from fixbench.errors import Rejected
 from fixbench.languages.base import BUILD, Change, Plan, Scope
-from fixbench.languages.python import interpreters, paths
+from fixbench.languages.python import ci, django, interpreters, paths
+from fixbench.languages.python.extensions import build_requirements, extensions_of
 from fixbench.languages.python.locks import locked
 from fixbench.languages.python.manifests import Project, dig, lines
 from fixbench.languages.python.recipe import Options, Sources, Wishes
@@ -16,8 +16,7 @@ from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment, digest
 from fixbench.tasks.tree import Tree, overlay
 
-_NATIVE_BACKENDS = ("maturin", "mesonpy", "scikit_build_core")
-_NATIVE_CODE = (".c", ".cc", ".cpp", ".h", ".hpp", ".pyx", ".pxd", ".rs")
+_REQUIREMENTS = re.compile(r"(.+)/(requirements\.txt|requirements/[^/]+\.txt|Pipfile)")
 _HAS_TESTS = re.compile(rb"^\s*(async )?def test|^class .*TestCase", re.M)
 _NOT_COLLECTED = re.compile(r"(^|/)(conftest\.py$|(fixtures?|[^/]*data|examples?|samples?)/)")
 _UNTAGGED = "0.1.0"
@@ -29,10 +28,10 @@ def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
     declared = _declared(tree)
     homes = Counter(_home(path, declared) for path in files or change.tests)
     project = Project(tree, homes.most_common(1)[0][0])
-    _refuse_native_code(project, change)
+    folder = django.folder_of(project, files or change.tests)
     builds = [BUILD + path for path in change.sources if paths.is_code(path) and path in change.green]
     narrower = [*files, *builds] if files and scope == "near" else None
-    return Plan(_draft(change, settings, project, declared), [project.folder, *files, *builds], narrower)
+    return Plan(_draft(change, settings, project, declared, folder), [folder, *files, *builds], narrower)
 
 
 def _holds_tests(path: str, source: bytes) -> bool:
@@ -45,19 +44,17 @@ def _declared(tree: Tree) -> dict[str, Project]:
     """The tree's projects, by folder. Those among the tests are fixtures."""
     manifests = (path for path in tree if posixpath.basename(path) in ("pyproject.toml", "setup.py"))
     folders = {posixpath.dirname(path) or "." for path in manifests if paths.FILES.own_role(path) != "test"}
-    return {folder: project for folder in sorted(folders) if (project := Project(tree, folder)).is_declared}
+    found = {folder: project for folder in sorted(folders) if (project := Project(tree, folder)).is_declared}
+    # An application in a folder, such as a back end beside its front end, may have nothing but its requirements.
+    listing = {match[1] for match in map(_REQUIREMENTS.fullmatch, tree) if match}
+    for folder in sorted(listing) if "." not in found and "requirements.txt" not in tree else ():
+        if paths.FILES.role_of(f"{folder}/a.py") == "source" and not any(paths.is_below(folder, f) for f in found):
+            found[folder] = Project(tree, folder)
+    return found
 
 
 def _home(path: str, declared: dict[str, Project]) -> str:
     return max((folder for folder in declared if folder != "." and paths.is_below(path, folder)), key=len, default=".")
-
-
-def _refuse_native_code(project: Project, change: Change) -> None:
-    backend = str(dig(project.pyproject, "build-system", "build-backend")).partition(".")[0]
-    if backend in _NATIVE_BACKENDS:
-        raise Rejected("compiled_extension", f"The project is compiled by {backend}, and fixbench builds no extension.")
-    if not any(map(paths.is_code, change.sources)) and any(path.endswith(_NATIVE_CODE) for path in change.sources):
-        raise Rejected("compiled_extension", "The fix is in an extension's code, and fixbench builds no extension.")
 
 
 def _involved(
@@ -93,11 +90,17 @@ def _sources(involved: list[Project], needs: Needs, version: str) -> Sources:
     return sources
 
 
-def _draft(change: Change, settings: RepoSettings, project: Project, declared: dict[str, Project]) -> Environment:
+def _draft(
+    change: Change, settings: RepoSettings, project: Project, declared: dict[str, Project], folder: str
+) -> Environment:
     needs = needs_of(project, settings.tags)
     version = settings.toolchain or interpreters.choose(project, change.date)
     involved = _involved(project, needs, change, declared, version)
     sources = _sources(involved, needs, version)
+    extensions = extensions_of(involved, change.sources)
+    tools = (text for each in extensions for text in build_requirements(Project(project.tree, each.folder)))
+    in_ci, extras_in_ci = ci.installed_by(change.ci_commands, project)
+    known = {*(r.name for r in parsed([*needs.requirements, *project.dependencies])), project.name}
     tagged = re.search(r"\d+(\.\d+)+", change.tag)
     # A setup script may read its requirements from these.
     listed = [member.text("requirements.txt") for member in involved]
@@ -105,16 +108,31 @@ def _draft(change: Change, settings: RepoSettings, project: Project, declared: d
         quarter=f"{change.date[:4]}-{(int(change.date[5:7]) + 2) // 3}",
         projects=[member.folder for member in involved],
         manifests=digest([listed, [member.packaging for member in involved]])[:20],
-        requirements=needs.requirements,
+        requirements=sorted({*needs.requirements, *tools}),
         extras=needs.extras,
         locked=locked(project),
         version=tagged[0] if tagged else _UNTAGGED,
         requires_python=None if settings.toolchain else project.requires_python,
+        ci_requirements=[str(requirement) for requirement in parsed(in_ci) if requirement.name not in known],
+        ci_extras=[name for name in extras_in_ci if name not in needs.extras],
+    )
+    required = [
+        *needs.requirements,
+        *in_ci,
+        *(t for n in (*needs.extras, *extras_in_ci) for t in project.extras.get(n, [])),
+    ]
+    options = Options(
+        folder=folder,
+        test_paths=settings.test_paths,
+        wishes=wishes,
+        sources=sources,
+        django=django.django_of(project, folder, required, change.ci_commands),
+        extensions=extensions,
     )
     return Environment(
         language="python",
         toolchain=version,
         image=settings.image or f"python:{version}",
         workdir="repo",
-        options=Options(folder=project.folder, test_paths=settings.test_paths, wishes=wishes, sources=sources).stored(),
+        options=options.stored(),
     )

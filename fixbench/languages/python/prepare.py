@@ -1,7 +1,9 @@
 """A virtual environment with a tree's dependencies, and with metadata that points at the tree in place of its code."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from importlib.resources import files as resources
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
@@ -11,7 +13,7 @@ from packaging.version import Version
 
 from fixbench.errors import FetchError, InputError, Rejected, SetupError
 from fixbench.languages.base import Resolved
-from fixbench.languages.python import distributions, installer, interpreters, routing
+from fixbench.languages.python import distributions, extensions, installer, interpreters, routing
 from fixbench.languages.python.distributions import Built
 from fixbench.languages.python.locations import NOWHERE
 from fixbench.languages.python.manifests import Project
@@ -46,7 +48,7 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
     version = _make_venv(sandbox, environment)
     sandbox.cwd = f"{sandbox.work}/{environment.workdir}"
     sandbox.put(sandbox.cwd, tree)
-    enter(sandbox)
+    enter(sandbox, environment)
     built: list[Built] = []
     update: dict[str, object] = {"toolchain": version}
     files, notices = dict(environment.files), []
@@ -56,9 +58,11 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
         route = routing.route(sandbox, options.sources, closed=EVERY_NAME in options.sources.closed)
         projects = (Project(tree, folder) for folder in options.wishes.projects)
         built = [distributions.build(sandbox, project, options.wishes.version, date, route) for project in projects]
-        installed = _install(sandbox, built, options.wishes, options.sources, environment.setup, version, date)
         options.roots = list(dict.fromkeys(root for each in built for root in each.roots))
+        options.roots += [options.folder] * (options.folder not in options.wishes.projects)
         options.distributions = [each.distribution for each in built if each.distribution]
+        install = partial(_install, sandbox, built, options.sources, environment.setup, version, date)
+        installed = _install_wishes(sandbox, options, options.wishes, install)
         options.resolved_on, options.sources = installed.date, installed.sources
         files |= {path: text for each in built for path, text in each.files.items()}
         update |= {"dependencies": installed.pins, "files": files, "options": options.stored("wishes")}
@@ -75,6 +79,8 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
     sandbox.script('rm -rf "$1"', sandbox.cwd)
     sandbox.put(sandbox.cwd, {**tree, **{path: File(text.encode()) for path, text in files.items()}})
     _point_at_tree(sandbox, options)
+    if options.extensions:
+        _build_extensions(sandbox, options)
     _require_usable(sandbox, options, built)
     _warm_up(sandbox, tree, options)
     return Resolved(environment.model_copy(update=update), notice=" ".join(filter(None, notices)))
@@ -119,14 +125,43 @@ def recorded_sources(environment: Environment, tree: Tree) -> Sources:
     return sources
 
 
+def _install_wishes(
+    sandbox: Sandbox, options: Options, wishes: Wishes, install: Callable[[Wishes], installer.Installed]
+) -> installer.Installed:
+    def more(wishes: Wishes, requirements: Sequence[str], extras: Sequence[str] = ()) -> Wishes:
+        lists = {"requirements": [*wishes.requirements, *requirements], "extras": [*wishes.extras, *extras]}
+        return wishes.model_copy(update=lists)
+
+    fuller = more(wishes, wishes.ci_requirements, wishes.ci_extras)
+    try:
+        installed, wishes = install(fuller), fuller
+    except Rejected:
+        if fuller == wishes:
+            raise
+        notice = "What the project's CI adds to its requirements does not install, and was left out."
+        installed = install(wishes)
+        installed = replace(installed, notice=f"{installed.notice} {notice}".strip())
+    if options.extensions:
+        done = sandbox.run([python_of(sandbox), *extensions.arguments(sandbox, options, "requires")])
+        if not done.code and (asked := done.text.rpartition("\0")[2].splitlines()):
+            return install(more(wishes, asked))
+    return installed
+
+
+def _build_extensions(sandbox: Sandbox, options: Options) -> None:
+    """A fix may be what makes it compile, so a failure is left for the runs to report."""
+    if (done := sandbox.run([python_of(sandbox), *extensions.arguments(sandbox, options, "prepare")])).limit:
+        raise FetchError(f"Compiling the extension met the {done.limit} limit.", "Raise `prepare.timeout`.")
+
+
 def _install(
     sandbox: Sandbox,
     built: Sequence[Built],
-    wishes: Wishes,
     sources: Sources,
     setup: Sequence[str],
     version: str,
     date: str,
+    wishes: Wishes,
 ) -> installer.Installed:
     own: dict[str, Built] = {canonicalize_name(each.distribution.name): each for each in built if each.distribution}
     waiting = [(each, "") for each in built] + [(built[0], extra) for extra in wishes.extras]
@@ -188,12 +223,12 @@ def _require_usable(sandbox: Sandbox, options: Options, built: Sequence[Built]) 
             f"A dependency installs its own {', '.join(strays)}, which the tests would import in place of the tree's.",
         )
     for each in built:
-        if each.extensions and each.distribution:
+        if each.extensions and each.distribution and not options.extensions:
             code = "import sys; list(map(__import__, sys.argv[1:]))"
             if (done := sandbox.run([python_of(sandbox), "-c", code, *each.distribution.packages], cwd="/")).code:
                 raise Rejected(
                     "compiled_extension",
-                    f"It does not import without {each.extensions[0]}, and fixbench builds no extension.\n"
+                    f"It does not import without {each.extensions[0]}, and fixbench cannot build that.\n"
                     + last_words(done.text, 1),
                 )
 

@@ -54,6 +54,19 @@ class Distribution(BaseModel):
     packages: list[str] = []
 
 
+class Django(BaseModel):
+    command: list[str] = []
+    """Python's arguments for the project's test script. Empty where pytest-django sets Django up."""
+    settings: Annotated[str, StringConstraints(pattern=r"^[\w.]*$")] = ""
+
+
+class Extension(BaseModel):
+    folder: Folder
+    backend: str
+    sources: str
+    """A digest. Prepare keeps a build of them, which only tasks that start from the same sources may see."""
+
+
 class Wishes(BaseModel):
     """What a draft asks for. Candidates that agree on all of it share an environment."""
 
@@ -68,6 +81,9 @@ class Wishes(BaseModel):
     """For a project that takes its version from git."""
     requires_python: str | None
     """None when the user named the interpreter, and no other will do."""
+    ci_requirements: list[str] = []
+    ci_extras: list[str] = []
+    """What only the project's CI asks for. It is left out if it does not install."""
 
 
 class Options(BaseModel):
@@ -81,11 +97,14 @@ class Options(BaseModel):
     resolved_on: Annotated[str, StringConstraints(pattern=r"^(\d{4}-\d\d-\d\dT[\d:]{8}Z)?$")] = ""
     """Releases after this were left out. Empty where that could not be done."""
     sources: Sources = Sources()
+    django: Django | None = None
+    extensions: list[Extension] = []
 
     def stored(self, *without: str) -> dict[str, Any]:
-        """An environment's key follows from this, so `sources` is there only for a project that has some."""
+        """An environment's key follows from this, so the later fields are there only for a project that uses them."""
         sources = self.sources.model_dump(exclude_defaults=True)
-        return self.model_dump(exclude={"sources", *without}) | ({"sources": sources} if sources else {})
+        unused = [name for name in ("django", "extensions") if not getattr(self, name)]
+        return self.model_dump(exclude={"sources", *unused, *without}) | ({"sources": sources} if sources else {})
 
 
 def options_of(environment: Environment) -> Options:

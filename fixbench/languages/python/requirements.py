@@ -15,7 +15,7 @@ from fixbench.languages.python.locations import NOWHERE, address, bare, located,
 from fixbench.languages.python.manifests import Project, dig, lines, poetry_requirements, table
 
 _FOR_TESTS = ("test", "tests", "testing", "pytest", "unit-tests")
-_FOR_DEVELOPERS = ("dev", "devel", "develop", "development", "ci", "default")
+_FOR_DEVELOPERS = ("dev", "devel", "develop", "development", "ci", "default", "local")
 _FILE = re.compile(r"requirements[-_./](.+)\.txt|(.+)[-_./]requirements\.txt")
 # Tools that judge, document or release a project. They are slow to install, and their verdicts are not tests.
 _CHORES = re.compile(
@@ -34,7 +34,7 @@ _PLUGINS = {
     r"--mypy-": "pytest-mypy-plugins",
     r"--ds\b|(?i:django_settings_module)": "pytest-django",
 }
-_INSTALLERS = {"poetry", "pdm", "uv", "hatch", "pipenv", "pip", "setuptools", "wheel"}
+INSTALLERS = {"poetry", "pdm", "uv", "hatch", "pipenv", "pip", "setuptools", "wheel"}
 # Only these are inferred from an import: in general a module's name may be a stranger's package.
 _HELPERS = re.compile(rb"^(?:import|from) (mock|hypothesis|freezegun|parameterized|pytest_asyncio|pytest_mock)\b", re.M)
 
@@ -83,7 +83,7 @@ def needs_of(project: Project, wanted: Collection[str]) -> Needs:
     groups = groups_of(project)
     tox_requirements, tox_names = tox_of(project)
     names = {*_FOR_TESTS, *tox_names, *map(canonicalize_name, wanted)}
-    from_tox = {requirement.name for requirement in without_chores(parsed(tox_requirements))} - _INSTALLERS
+    from_tox = {requirement.name for requirement in without_chores(parsed(tox_requirements))} - INSTALLERS
     if not (from_tox or names & {*groups, *project.extras}):
         names |= set(_FOR_DEVELOPERS)
     listed = [*tox_requirements, *(text for name in names for text in groups.get(name, []))]

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from fixbench.languages.base import BUILD, Decisive, Diagnostic, Judge, SuiteRun
 from fixbench.languages.judge import run_tests
-from fixbench.languages.python import paths
+from fixbench.languages.python import extensions, paths
 from fixbench.languages.python.recipe import options_of
 from fixbench.sandbox.backend import ENV, WORK
 from fixbench.sandbox.sandbox import Sandbox
@@ -28,11 +28,14 @@ def python_of(sandbox: Sandbox) -> str:
     return f"{sandbox.env}/venv/bin/python"
 
 
-def enter(sandbox: Sandbox) -> None:
+def enter(sandbox: Sandbox, environment: Environment) -> None:
+    if (django := options_of(environment).django) and django.settings:
+        sandbox.variables["DJANGO_SETTINGS_MODULE"] = django.settings
     sandbox.path = [f"{sandbox.env}/venv/bin", f"{sandbox.env}/tools"]
     sandbox.variables |= {"VIRTUAL_ENV": f"{sandbox.env}/venv", "FIXBENCH_TREE": sandbox.cwd, "PYTHONHASHSEED": "0"}
     inside = files(__package__).joinpath("inside")
-    names = ("run_suite.py", "run_tests.py", "must_fail.py", "fixbench_probes.py", "check_source.py")
+    names = ["run_suite.py", "run_tests.py", "must_fail.py", "fixbench_probes.py", "check_source.py"]
+    names += ["fixbench_django.py", "build_extensions.py"]
     sandbox.put(f"{sandbox.work}/runner", {name: File(inside.joinpath(name).read_bytes()) for name in names})
 
 
@@ -58,6 +61,8 @@ class PythonSuite:
             "test_files": tests,
             "modules": [path for path in tests if paths.is_test_module(path) or path in wanted],
             "muted": sorted(muted),
+            "django": self._options.django.command if self._options.django else [],
+            "extensions": extensions.arguments(sandbox, self._options, "build")[1:] if self._options.extensions else [],
             "hypothesis": any(b"hypothesis" in tree[path].data for path in tests if path.endswith(".py")),
         }
         # Isolated, so that no file of the tree is imported in place of the standard library's.

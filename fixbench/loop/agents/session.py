@@ -33,8 +33,7 @@ command -v git >/dev/null || exit 0
 cd "$1"
 git -c init.defaultBranch=main init -q --template="$2"
 git -c core.compression=0 add -Af .
-shift 2
-[ $# = 0 ] || git --literal-pathspecs rm -q --cached -- "$@"
+git update-index -z --force-remove --stdin
 GIT_AUTHOR_DATE='1600000000 +0000' GIT_COMMITTER_DATE='1600000000 +0000' git commit -q --allow-empty -m Start
 """
 
@@ -68,7 +67,13 @@ class TaskSession:
         sandbox.put(sandbox.work, {path: File(text.encode(errors="replace")) for path, text in texts.items()})
         # Agents start login shells, and the system's profile gives those another PATH.
         sandbox.script('printf "export PATH=\'%s\'\\n" "$PATH" >"$HOME/.profile"')
-        sandbox.script(_COMMIT, sandbox.cwd, f"{sandbox.work}/task/git", *self._generated)
+        sandbox.script(
+            _COMMIT,
+            sandbox.cwd,
+            f"{sandbox.work}/task/git",
+            stdin=b"".join(os.fsencode(f"{p}\0") for p in self._generated),
+        )
+        workspace.services.restart()
 
     def run(self, command: str, timeout: float) -> Completed:
         """In a new shell. What it leaves running is killed."""

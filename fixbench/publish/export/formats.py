@@ -7,6 +7,7 @@ from typing import Any
 import tomli_w
 from jinja2 import Template
 
+from fixbench.environments import services
 from fixbench.publish.export.grading import alias
 from fixbench.publish.export.images import below, script
 from fixbench.sandbox.script import packed
@@ -59,7 +60,8 @@ def swebench_row(exported: Exported) -> dict[str, Any]:
 def harbor_files(exported: Exported, timeout: int, prebuilt: bool) -> dict[str, File]:
     task = exported.task
     template = Template(script("instruction.md").decode(), keep_trailing_newline=True)
-    instruction = template.render(repo=task.repo.partition("/")[2], statement=exported.statement)
+    starter = services.SCRIPT if task.environment.services else ""
+    instruction = template.render(repo=task.repo.partition("/")[2], statement=exported.statement, starter=starter)
     facts = ("instance_id", "repo", "base_commit", "created_at", "language", "license")
     tables: dict[str, dict[str, Any]] = {
         "metadata": {name: getattr(task, name) for name in facts} | {"task_hash": task.hash},

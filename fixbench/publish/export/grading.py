@@ -3,9 +3,10 @@
 import string
 from urllib.parse import quote
 
+from fixbench.environments import services
 from fixbench.languages.judge import script_tests
 from fixbench.languages.registry import language_of
-from fixbench.publish.export.images import agent_variables, generated_files, path_list, script
+from fixbench.publish.export.images import agent_variables, generated_files, path_list, run_variables, script
 from fixbench.sandbox.script import Script, quoted
 from fixbench.tasks.patches import import_stream
 from fixbench.tasks.records import Task
@@ -22,11 +23,16 @@ def alias(test: str) -> str:
 def grading_files(task: Task, start: Tree, red: Tree, green: Tree, timeout: int) -> dict[str, File]:
     environment, language = task.environment, language_of(task)
     sandbox = Script("tests", environment.workdir)
+    sandbox.variables |= run_variables(environment)
     language.builder.enter(sandbox, environment)
     sandbox.variables |= environment.variables
     generated = generated_files(environment)
     suite = language.runner.build(sandbox, environment, overlay(green, generated, generated), task.test_targets, ())
+    if environment.services:
+        sandbox.script('bash "$1" start >&2', services.SCRIPT)
     script_tests(sandbox, suite.judge, timeout)
+    if environment.services:
+        sandbox.script('bash "$1" check >&2', services.SCRIPT)
     hidden = changed_paths(start, red)
     settings = (
         f"TREE={quoted(sandbox.cwd)}\n"

@@ -8,12 +8,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 
-from fixbench.environments.store import install_packages, run_setup
+from fixbench.environments import services
+from fixbench.environments.packages import install_packages, install_shared
+from fixbench.environments.store import run_setup
 from fixbench.languages.registry import language_of
 from fixbench.sandbox.script import STEPS, TESTBED, Script, packed, quoted
+from fixbench.settings import cache_folder
 from fixbench.tasks.checkout import AS_STORED
 from fixbench.tasks.patches import import_stream, is_utf8, literal_pattern, quoted_path
 from fixbench.tasks.records import Environment
+from fixbench.tasks.submodules import laid_over
 from fixbench.tasks.tree import File, Tree
 
 _LAYERS = "fixbench-layer"
@@ -60,7 +64,11 @@ def path_list(paths: Iterable[str]) -> File:
 
 
 def generated_files(environment: Environment) -> dict[str, File]:
-    return {path: File(text.encode()) for path, text in environment.files.items()}
+    return laid_over(cache_folder(), environment)
+
+
+def run_variables(environment: Environment) -> dict[str, str]:
+    return environment.test_variables | services.variables_of(environment.services, services.EXPORTED_STATE)
 
 
 def fingerprint(parent: str, tree: Tree) -> str:
@@ -76,6 +84,7 @@ def shared_layers(environment: Environment, start: Tree) -> Layers:
     language = language_of(environment)
     first, second = Script("tools"), Script("dependencies", environment.workdir)
     (language.builder.export_tools or language.builder.prepare_tools)(first)
+    install_shared(first, environment)
     second.script('mkdir -p "$1"', second.cwd)
     if environment.system_packages:
         install_packages(second, environment.system_packages)
@@ -84,6 +93,7 @@ def shared_layers(environment: Environment, start: Tree) -> Layers:
         language.builder.export_prepare(second, environment, start)
     else:
         language.builder.prepare(second, environment, start, "")
+    services.initialise(second, environment.services)
     run_setup(second, language, environment, start)
     tools, dependencies = (sandbox.files() | {"step.sh": File(script("step.sh"))} for sandbox in (first, second))
     name = f"{_LAYERS}:{fingerprint(environment.image, tools)}"
@@ -95,6 +105,7 @@ def agent_variables(environment: Environment) -> tuple[dict[str, str], str]:
     """The image's variables, and what comes first on its PATH."""
     sandbox = Script("tree")
     sandbox.cwd = TESTBED
+    sandbox.variables |= run_variables(environment)
     builder = language_of(environment).builder
     (builder.export_enter or builder.enter)(sandbox, environment)
     variables = {name: value for name, value in sandbox.variables.items() if name not in ("HOME", "TMPDIR")}

@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from fixbench.errors import InputError, Rejected, SetupError
@@ -117,14 +115,6 @@ def test_what_cannot_be_installed_is_rejected_with_the_installers_words_and_a_se
     with pytest.raises(Rejected, match=r"(?s)no database here.*`system_packages`") as raised:
         prepared(pool, {"setup.py": "import setuptools\nraise SystemExit('no database here')\n"})
     assert raised.value.reason == "environment"
-
-
-def test_a_package_that_needs_its_extension_is_rejected_by_name(pool):
-    need(shutil.which("gcc"), "a C compiler")
-    setup = "from setuptools import *\nsetup(name='a', packages=['a'], ext_modules=[Extension('a.fast', ['fast.c'])])"
-    with pytest.raises(Rejected, match=r"a/fast\.") as raised:
-        prepared(pool, {"setup.py": setup, "fast.c": "int x;", "a/__init__.py": "import a.fast"})
-    assert raised.value.reason == "compiled_extension"
 
 
 def test_a_rejection_names_the_helper_that_the_fix_switches_off(sandbox, tmp_path):

@@ -139,7 +139,6 @@ def test_a_project_of_a_monorepo_gets_the_siblings_that_it_requires():
     ("files", "sources", "reason"),
     [
         ({"pyproject.toml": '[build-system]\nbuild-backend = "maturin"'}, ["a.py"], "compiled_extension"),
-        ({}, ["a/speedups.c"], "compiled_extension"),
         ({"setup.cfg": "[options]\npython_requires = <3"}, ["a.py"], "environment"),
     ],
 )

@@ -89,7 +89,7 @@ def start_tests(folder, named):
     must_fail = f"{HERE}/run/test_{os.urandom(8).hex()}.py"
     write(must_fail, read(f"{HERE}/must_fail.py").replace(b"RANDOM", PLAN["secret"].encode()))
     arguments = [os.path.join(PLAN["tree"], path) for path in named if path not in PLAN["without"]]
-    order = {name: PLAN[name] for name in ("tree", "test_files", "hypothesis", "began")}
+    order = {name: PLAN[name] for name in ("tree", "test_files", "hypothesis", "began", "django")}
     order.update(arguments=["-q", f"--basetemp={PLAN['tmp']}/pytest", *arguments], must_fail=must_fail)
     write(f"{HERE}/order", json.dumps(dict(order, without=PLAN["without"] + PLAN["muted"])).encode())
     write(f"{HERE}/events", b"")
@@ -163,8 +163,19 @@ def judge_source(target, path, code, limit, output):
         refuse([target], complaint if finished else f"{path} does not import. {ending}")
 
 
+def judge_extensions(code, limit, output):
+    PLAN["extensions"] = []
+    if code:
+        text = f"Compiling the extension met the {limit} limit." if limit else output.rpartition("\0")[2][-4000:]
+        modules = [path for folder in PLAN["suites"] for path in modules_below(folder)]
+        refuse([*PLAN["suites"], *modules, *PLAN["files"], *(source[0] for source in PLAN["sources"])] or ["."], text)
+        PLAN.update(suites=[], sources=[])
+
+
 def start_next():
     PLAN.update(without=[], limits=0, tests=None)
+    if PLAN["extensions"]:
+        return ask(PLAN["tree"], "build_extensions.py", *PLAN["extensions"])
     if PLAN["suites"]:
         PLAN["tests"] = [PLAN["suites"].pop(0), []]
     elif PLAN["files"]:  # The project's settings may keep a file out of its suite.
@@ -174,7 +185,7 @@ def start_next():
     elif PLAN["sources"]:  # Last, so that no source runs before pytest does.
         target, path, module = PLAN["sources"].pop(0)
         PLAN["source"] = [target, path]
-        ask(PLAN["tree"], "check_source.py", path, module)
+        ask(PLAN["tree"], "check_source.py", path, module, PLAN["folder"], *PLAN["django"])
 
 
 GIVEN = sys.stdin.buffer.read().decode(errors="replace")
@@ -184,6 +195,9 @@ os.makedirs(PLAN["tree"], exist_ok=True)
 os.chdir(PLAN["tree"])
 if STARTING:
     PLAN["sources"] = [source for source in PLAN["sources"] if os.path.lexists(source[1])]
+    start_next()
+elif PLAN["extensions"]:
+    judge_extensions(int(sys.argv[1]), sys.argv[2], GIVEN)
     start_next()
 elif not PLAN["tests"]:
     judge_source(*PLAN["source"], int(sys.argv[1]), sys.argv[2], GIVEN)

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 
+import fixbench_django
 import fixbench_probes
 import pytest
 
@@ -203,10 +204,17 @@ class Reporter:
             emit({"event": "pass"})
 
 
-if __name__ == "__main__":
-    __spec__ = type(pytest.__spec__)("pytest.__main__", None)  # Or multiprocessing runs this file again in each child.
-    sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *ORDER["arguments"]]
-    code = pytest.main(ORDER["arguments"], plugins=[Reporter()])
+def main(arguments, *plugins):
+    code = pytest.main(arguments, plugins=[Reporter(), *plugins])
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(int(code))  # A thread that a test left running would keep the process.
+
+
+if __name__ == "__main__":
+    __spec__ = type(pytest.__spec__)("pytest.__main__", None)  # Or multiprocessing runs this file again in each child.
+    if ORDER["django"]:
+        AS_DJANGO = ["-p", "no:django", "-o", "python_files=test*.py *_test.py *_tests.py", *ORDER["arguments"]]
+        fixbench_django.under_django(ORDER["django"], lambda runner: main(AS_DJANGO, fixbench_django.Databases(runner)))
+    sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *ORDER["arguments"]]
+    main(ORDER["arguments"])

@@ -1,0 +1,25 @@
+"""The servers in a compose file."""
+
+import re
+
+from fixbench.detection import servers
+from fixbench.detection.reading import Server, from_yaml, listed, mapping, text_at, texts
+from fixbench.tasks.tree import Tree
+
+_FILE = re.compile(r"((tests?|docker|\.devcontainer)/)?(docker-)?compose([.-](tests?|ci|dev|local))?\.ya?ml")
+
+
+def servers_of(tree: Tree) -> list[Server]:
+    """Of the first file that has any. One for tests comes first."""
+    for path in sorted(filter(_FILE.fullmatch, tree), key=lambda path: ("test" not in path, path.count("/"), path)):
+        found = []
+        # A variable gets its default, since the user's own are never read.
+        text = re.sub(r"\$\{\w+:?-([^{}\n]*)\}", r"\1", text_at(tree, path))
+        for host, container in mapping(from_yaml(text), "services").items():
+            pairs = (item for item in listed(mapping(container).get("environment")) if isinstance(item, str))
+            variables = texts(container, "environment") | dict(item.split("=", 1) for item in pairs if "=" in item)
+            ports = [port for port in listed(mapping(container).get("ports")) if isinstance(port, str)]
+            found += servers.from_image(texts(container).get("image", ""), host, variables, ports)
+        if found:
+            return found
+    return []

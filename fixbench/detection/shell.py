@@ -1,0 +1,67 @@
+"""What the commands of a CI job set and install."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from fixbench.detection.reading import text_at
+from fixbench.tasks.tree import Tree
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.S)
+# These steer the runner, the toolchain or CI itself, and would undo how fixbench runs tests.
+_NOT_THE_PROJECTS = re.compile(
+    r"(CGO_|PY(THON|TEST|ENV|_)|PIP(ENV|X)?_|UV_|POETRY_|PDM_|HATCH_|TOX|NOX|COV|CODECOV|CIBW_|SETUPTOOLS_"
+    r"|LD_|LC_|GIT(HUB)?_|GH_|ACTIONS_|RUNNER_|DOCKER_|FIXBENCH_|BASH_|HYPOTHESIS_)\w*"
+    r"|CI|PATH|HOME|ENV|IFS|SHELL\w*|E?UID|PPID|LANG|TZ|TMPDIR|TERM|OS|CC|CXX|\w*FLAGS|\w*COLORS?|\w*_PROXY|VIRTUAL_ENV"
+    r"|GO[A-Z0-9]*|DEBIAN_FRONTEND|\w*_VERSION|[a-z]\w*"
+)
+_UNUSABLE = re.compile(r"[$`\x00-\x1f]|^/home/|^~")
+_NOT_NEEDED = re.compile(
+    r"(python|pypy|golang|nodejs|npm|gcc-|g\+\+-|clang|llvm|texlive|pandoc|chrom|google-|firefox|docker|valgrind|gdb"
+    r"|libpython|linux-|qemu|wine|openjdk|default-j|redis|valkey|mysql-(server|client)|mariadb-server).*|postgresql(-\d+)?"
+)
+
+
+def commands_in(script: str) -> list[str]:
+    lines = re.split(r"\n|&&", re.sub(r"\\\n\s*", " ", script))
+    return [line.strip() for line in lines if line.strip() and not line.lstrip().startswith("#")]
+
+
+def words_of(command: str) -> list[str]:
+    try:
+        return shlex.split(command[:10_000], comments=True)
+    except ValueError:
+        return []
+
+
+def variables(tree: Tree, commands: Sequence[str]) -> dict[str, str]:
+    """Those with a plain value. Of two values for one name, the later."""
+    pairs = (match.groups() for text in _assignments(tree, commands) if (match := _ASSIGNMENT.fullmatch(text)))
+    return {
+        name: value
+        for name, value in sorted({pair[0]: pair[1] for pair in pairs}.items())
+        if not (_NOT_THE_PROJECTS.fullmatch(name) or _UNUSABLE.search(value) or len(value) > 1000)
+    }
+
+
+def _assignments(tree: Tree, commands: Sequence[str]) -> Iterator[str]:
+    for words in map(words_of, commands):
+        match words:
+            case ["export", *rest]:
+                yield from rest
+            case ["echo", text, ">>", "$GITHUB_ENV"]:
+                yield text
+            case ["cp" | "mv", source, target] if target.rpartition("/")[2] == ".env":
+                for line in text_at(tree, source.removeprefix("./")).splitlines():
+                    yield from words_of(line.removeprefix("export "))[:1]
+            case _:
+                settings = list(takewhile(_ASSIGNMENT.fullmatch, words))
+                yield from settings if len(settings) < len(words) else ()
+
+
+def packages(commands: Sequence[str]) -> Iterator[str]:
+    for words in map(words_of, commands):
+        if "install" in words and {"apt", "apt-get"}.intersection(words):
+            names = takewhile(lambda word: word[:1] not in "|;>", words[words.index("install") + 1 :])
+            yield from (n for n in names if re.fullmatch(r"[a-z][a-z0-9+.-]+", n) and not _NOT_NEEDED.fullmatch(n))

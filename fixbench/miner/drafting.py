@@ -1,0 +1,49 @@
+"""A commit's environment and targets, from its language, what the repository says of itself, and the settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+
+from fixbench.detection import Detected, detect
+from fixbench.environments.services import why_not
+from fixbench.errors import FetchError, Rejected
+from fixbench.grading.pool import SandboxPool
+from fixbench.languages.base import Change, Language, Plan, Scope
+from fixbench.settings import COPIED_TO_ENVIRONMENT, RepoSettings, cache_folder
+from fixbench.tasks.submodules import submodules_of
+
+
+@dataclass(frozen=True)
+class Draft:
+    plan: Plan
+    detected: Detected
+    missing: Mapping[str, str]
+    """The submodules that cannot be had, each with why. Most tests need none."""
+
+    def require_none_missing_in(self, rejection: Rejected) -> None:
+        """A failed download is never a rejection."""
+        for path, why in self.missing.items():
+            if path in rejection.message:
+                raise FetchError(f"The tests need the submodule {path}. {why}", "Run `git submodule update --init`.")
+
+
+def draft_of(
+    pool: SandboxPool, language: Language, change: Change, settings: RepoSettings, scope: Scope, clone: str
+) -> Draft:
+    """`clone` is the user's own folder, if there is one."""
+    detected = detect(change.green, settings)
+    plan = language.builder.plan(replace(change, ci_commands=detected.commands), settings, scope)
+    services = list(detected.services)
+    for service in detected.services if settings.services is None else ():
+        if why := why_not(pool.backend, service):
+            services.remove(service)
+            _say_once(pool, f"{change.repo} is tested without {service.name}: {why}.")
+    submodules, missing = submodules_of(cache_folder(), change.start, change.url, clone)
+    found = {"services": services, "detected_packages": detected.packages, "test_variables": detected.variables}
+    update = settings.model_dump(include=COPIED_TO_ENVIRONMENT) | found | {"submodules": submodules}
+    return Draft(replace(plan, environment=plan.environment.model_copy(update=update)), detected, missing)
+
+
+@cache
+def _say_once(pool: SandboxPool, message: str) -> None:
+    pool.environments.announce(message)
