@@ -37,7 +37,7 @@ def test_a_patch_to_its_source_is_compiled_and_the_compiler_is_heard(pool, tmp_p
     assert grade(pool, task, task.patch.replace("DOZEN * DOZEN", "144")).resolved
     assert grade(pool, task, task.patch.replace("DOZEN * DOZEN", "143")).cause == "hidden_failed"
     broken = task.patch.replace("DOZEN * DOZEN", "SCORE")
-    assert grade(pool, task, broken).cause == "compile"
+    assert grade(pool, task, broken).cause == "compile_error"
     with pool.workspace(pool.prepared(task)) as workspace:
         run = workspace.run(pool.mirror(task).starting_tree(task, broken), task.test_targets)
     assert "dozen/fast.c:4:" in run.diagnostics[0].message and "SCORE" in run.diagnostics[0].message
