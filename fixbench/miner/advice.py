@@ -43,7 +43,7 @@ _PROGRAM = r"""FileNotFoundError: .*directory: '([a-z][a-z0-9-]+)'$|exec: "([a-z
 _VARIABLE = r"""(?:KeyError: '|Set the |[Ee]nvironment variable ['"]?)([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b|\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)['"]? (?:not found\. Declare|environment variable|is not set|must be set)"""
 _DISTRIBUTIONS = {"yaml": "pyyaml", "PIL": "pillow", "dateutil": "python-dateutil", "bs4": "beautifulsoup4", "jwt": "pyjwt", "dotenv": "python-dotenv", "psycopg2": "psycopg2-binary", "MySQLdb": "mysqlclient", "pkg_resources": "'setuptools<81'", "rest_framework": "djangorestframework", "sklearn": "scikit-learn", "cv2": "opencv-python-headless"}  # fmt: skip
 _NETWORK = r"name resolution|no such host|[Nn]etwork is unreachable|Name or service not known"
-_TELLING = re.compile(r"^E +\w|\w(Error|Exception)\b|\berror\b|^panic:|\.go:\d+")
+_TELLING = re.compile(r"^E +\w|\w(Error|Exception)\b|\b(?i:error)\b|^panic:|\.go:\d+")
 _MAX_LINE = 400
 
 
@@ -72,7 +72,8 @@ class Cause:
 def cause_in(log: str, otherwise: str) -> Cause:
     lines = [line.strip()[:_MAX_LINE] for line in log.splitlines() if line.strip()]
     known = next(filter(None, map(_known, reversed(lines))), None)
-    line = next(filter(_TELLING.search, reversed(lines)), lines[0] if lines else "")
+    first = next((line for line in lines if not line.endswith(":")), "")
+    line = next(filter(_TELLING.search, reversed(lines)), first)
     return known or Cause(f"{otherwise} ({re.sub(r'[0-9a-f]*[0-9][0-9a-f]*', 'N', line)[:60]})", line)
 
 

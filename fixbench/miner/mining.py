@@ -166,21 +166,22 @@ def mine(
                 continue
             mined.funnel[history.origin.name], faults = miner.mine(history)
             mined.faults += faults
-            if advice := _advice(ledger, history.origin, faults, pool.settings):
+            if advice := _advice(ledger, history.origin, faults, pool.settings, named=bool(options.name)):
                 mined.advice[history.origin.name] = advice
     return mined
 
 
-def _advice(ledger: Ledger, origin: Origin, faults: list[FixbenchError], settings: Settings) -> str:
+def _advice(ledger: Ledger, origin: Origin, faults: list[FixbenchError], settings: Settings, *, named: bool) -> str:
     """Only where one cause costs more candidates than there are tasks."""
     found = commonest([*ledger.rejections(origin.name), *faults])
     if not found or found[1] <= len(ledger.tasks(origin.name)):
         return ""
     cause, count = found
+    doctor = ["fixbench", "doctor", origin.path or origin.url, *(["--name", origin.name] if named else [])]
     return (
         f"The commonest cause, in {counted(count, 'candidate')}: {cause.what}.\n"
         f"{explained(cause, origin.name, settings.repo(origin.name))}\n"
-        f"`fixbench doctor {shlex.quote(origin.path or origin.url)}` shows what was detected, and tries the suite."
+        f"`{shlex.join(doctor)}` shows what was detected, and tries the suite."
     )
 
 

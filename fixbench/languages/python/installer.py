@@ -18,11 +18,14 @@ from fixbench.tasks.tree import EXECUTABLE, File
 from fixbench.text import last_words
 
 _UV = "uv>=0.13"
-# With the interpreter's pip or, where it has none, with the wheel that ensurepip keeps.
+# With the interpreter's pip or, where it has none, with the wheel that ensurepip keeps. One before 21 knows no wheel of uv.
 _GET_UV = """
 python3 -m pip --version || export PYTHONPATH="$(python3 -c "$3")"
-python3 -m pip install -q --disable-pip-version-check --no-cache-dir --ignore-requires-python --only-binary :all: \
-    --target "$1/uv" "$2" && cp "$1/uv/bin/uv" "$0"
+install="python3 -m pip install -q --disable-pip-version-check --no-cache-dir --only-binary :all: --target"
+case "$(python3 -m pip --version)" in "pip 9."* | "pip 1"?.* | "pip 20."*)
+    $install "$1/pip" pip && export PYTHONPATH="$1/pip"
+esac
+$install "$1/uv" --ignore-requires-python "$2" && cp "$1/uv/bin/uv" "$0"
 """
 _BUNDLED_PIP = """
 import glob, os
