@@ -9,11 +9,6 @@ from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Service
 from fixbench.tasks.tree import Tree
 
-_TESTING = re.compile(
-    r"\b(py\.?test|unittest|tox|nox|gotestsum|ginkgo|runtests(\.py)?|coverage run|ctest)\b"
-    r"|\b(go|cargo|npm|manage\.py|setup\.py|django(-admin)?|make|just|hatch|pdm|poe|inv(oke)?)\b.*[ :-]tests?\b"
-    r"|\btests?\.sh\b|scripts?/test"
-)
 _OTHER_WORK = re.compile(
     r"lint|mypy|type|docs?\b|style|format|flake|release|publish|deploy|bench|fuzz|e2e|docker|ssl|wheel|nightly|valkey"
 )
@@ -35,7 +30,7 @@ def detect(tree: Tree, settings: RepoSettings) -> Detected:
     if not settings.detect:
         return Detected(services=settings.services or [])
     jobs = [runners.expanded(tree, job) for job in workflows.jobs(tree)]
-    testing = [job for job in jobs if any(_TESTING.search(line) and "install " not in line for line in job.commands)]
+    testing = [job for job in jobs if any(map(shell.runs_tests, job.commands))]
     job = min(testing, key=_rank) if testing else runners.expanded(tree, Job("", ["tox"]))
     found = [*job.servers, *servers.started_by(job.commands)]
     if not testing or any(re.search(r"docker[ -]compose", line) for line in job.commands):

@@ -8,6 +8,11 @@ from itertools import takewhile
 from fixbench.detection.reading import text_at
 from fixbench.tasks.tree import Tree
 
+_TESTING = re.compile(
+    r"\b(py\.?test|unittest|tox|nox|gotestsum|ginkgo|runtests(\.py)?|coverage run|ctest)\b"
+    r"|\b(go|cargo|npm|manage\.py|setup\.py|django(-admin)?|make|just|hatch|pdm|poe|inv(oke)?)\b.*[ :-]tests?\b"
+    r"|\btests?\.sh\b|scripts?/test"
+)
 _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.S)
 # These steer the runner, the toolchain or CI itself, and would undo how fixbench runs tests.
 _NOT_THE_PROJECTS = re.compile(
@@ -35,6 +40,15 @@ def words_of(command: str) -> list[str]:
         return []
 
 
+def runs_tests(command: str) -> bool:
+    return bool(_TESTING.search(command)) and "install " not in command
+
+
+def may_run_tests(command: str) -> bool:
+    """What is set for any other command or step does not reach the tests."""
+    return runs_tests(command) or "make" in words_of(command)
+
+
 def variables(tree: Tree, commands: Sequence[str]) -> dict[str, str]:
     """Those with a plain value. Of two values for one name, the later."""
     pairs = (match.groups() for text in _assignments(tree, commands) if (match := _ASSIGNMENT.fullmatch(text)))
@@ -46,8 +60,8 @@ def variables(tree: Tree, commands: Sequence[str]) -> dict[str, str]:
 
 
 def _assignments(tree: Tree, commands: Sequence[str]) -> Iterator[str]:
-    for words in map(words_of, commands):
-        match words:
+    for command in commands:
+        match words := words_of(command):
             case ["export", *rest]:
                 yield from rest
             case ["echo", text, ">>", "$GITHUB_ENV"]:
@@ -55,7 +69,7 @@ def _assignments(tree: Tree, commands: Sequence[str]) -> Iterator[str]:
             case ["cp" | "mv", source, target] if target.rpartition("/")[2] == ".env":
                 for line in text_at(tree, source.removeprefix("./")).splitlines():
                     yield from words_of(line.removeprefix("export "))[:1]
-            case _:
+            case _ if may_run_tests(command):
                 settings = list(takewhile(_ASSIGNMENT.fullmatch, words))
                 yield from settings if len(settings) < len(words) else ()
 

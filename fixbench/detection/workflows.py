@@ -8,7 +8,7 @@ from typing import Any
 from fixbench.detection import servers
 from fixbench.detection.expressions import filled, may_hold
 from fixbench.detection.reading import Job, from_yaml, listed, mapping, text_at, texts
-from fixbench.detection.shell import commands_in
+from fixbench.detection.shell import commands_in, may_run_tests
 from fixbench.tasks.tree import Tree
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
@@ -48,7 +48,8 @@ def _job(tree: Tree, name: str, workflow: dict[str, Any], job: dict[str, Any]) -
         if may_hold(texts(step).get("if", ""), known):
             found += servers.from_action(texts(step).get("uses", ""), values(step, "with"))
             if script := texts(step).get("run"):
-                commands += [*exports(step), *commands_in(filled(script, known))]
+                own, lines = exports(step), commands_in(filled(script, known))
+                commands += [*own, *lines] if any(map(may_run_tests, lines)) else lines
     settings = [name, *entry.values(), *(line for line in commands if line.startswith("export "))]
     return Job(name, commands, found, any("sqlite" in text.lower() for text in settings))
 

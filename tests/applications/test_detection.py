@@ -67,6 +67,18 @@ def test_the_job_that_tests_on_linux_gives_servers_packages_and_variables_but_no
     assert found.variables == {"DATABASE_URL": url, "ENGINE": "postgres", "SHOP_MODE": "quick"}
 
 
+def test_a_variable_of_a_step_that_runs_no_tests_is_left_out():
+    workflow = """
+        jobs:
+          test:
+            steps:
+              - run: NO_SPEEDUPS=1 python setup.py bdist_wheel
+              - {run: python -m build, env: {PURE: "1"}}
+              - {run: QUICK=1 pytest, env: {SHOP: open}}
+    """
+    assert detected({WORKFLOW: workflow}).variables == {"QUICK": "1", "SHOP": "open"}
+
+
 def test_the_settings_outrank_what_is_detected():
     files = {WORKFLOW: WITH_SERVERS, "Makefile": MAKEFILE}
     assert services(detected(files, services=["mysql"])) == [{"name": "mysql"}]
