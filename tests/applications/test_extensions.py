@@ -41,3 +41,17 @@ def test_a_patch_to_its_source_is_compiled_and_the_compiler_is_heard(pool, tmp_p
     with pool.workspace(pool.prepared(task)) as workspace:
         run = workspace.run(pool.mirror(task).starting_tree(task, broken), task.test_targets)
     assert "dozen/fast.c:4:" in run.diagnostics[0].message and "SCORE" in run.diagnostics[0].message
+
+
+def test_cython_is_run_where_the_setup_script_names_only_its_output(tmp_path):
+    need(shutil.which("gcc"), "a C compiler")
+    history = History(tmp_path / "dozen")
+    start = {"setup.py": SETUP, "dozen/__init__.py": "from dozen.fast import gross\n", ".python-version": "3.11"}
+    history.commit("Start", start | {"dozen/fast.pyx": "def gross():\n    return 24\n"})
+    test = "import dozen\n\n\ndef test_gross():\n    assert dozen.gross() == 144\n"
+    history.commit("A gross is 144", {"dozen/fast.pyx": "def gross():\n    return 144\n", "tests/test_gross.py": test})
+    done = fixbench("mine", history.path, "-o", tmp_path / "set", "--repeats", 1, "--sandbox", "bubblewrap")
+    assert done.returncode == 0, done.stderr
+    assert [(task.source_files, task.red_kind) for task in load_tasks(tmp_path / "set")] == [
+        (["dozen/fast.pyx"], "assertion")
+    ]

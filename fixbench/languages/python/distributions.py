@@ -72,8 +72,9 @@ def build(sandbox: Sandbox, project: Project, version: str, date: str, route: Ro
             return _from_wheel(
                 project, zipfile.ZipFile(io.BytesIO(sandbox.run(["sh", "-c", 'cat "$0"/*.whl', output]).output))
             )
-    # Many applications have a pyproject.toml that was never meant to build.
-    if project.has_setup_script and not project.dependencies:
+    # Many applications have a pyproject.toml that was never meant to build, and an extension may not compile yet.
+    requires_nothing = project.name and not re.search(r"install_requires|\*\*|pbr", project.text("setup.py"))
+    if project.has_setup_script and not project.dependencies and not requires_nothing:
         refuse(without_source(done.text))
         raise Rejected("environment", f"The project's metadata cannot be built:\n{last_words(done.text)}", REMEDY)
     return _as_stated(project, version)

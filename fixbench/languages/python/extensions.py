@@ -39,7 +39,9 @@ def extensions_of(projects: Sequence[Project], sources: Sequence[str]) -> list[E
 
 
 def build_requirements(project: Project) -> list[str]:
-    return lines(dig(project.pyproject, "build-system", "requires")) or ["setuptools", "wheel"]
+    stated = lines(dig(project.pyproject, "build-system", "requires")) or ["setuptools", "wheel"]
+    # A release ships Cython's output, so a project may not declare that a checkout needs Cython.
+    return stated + ["cython"] * any(p.endswith(".pyx") and paths.is_below(p, project.folder) for p in project.tree)
 
 
 def arguments(sandbox: Sandbox, options: Options, verb: str) -> list[str]:

@@ -18,11 +18,16 @@ import zipfile
 
 VERB, ORDER = sys.argv[1], json.loads(sys.argv[2])
 HOOK = """
-import functools, importlib, json, sys
+import functools, glob, importlib, json, subprocess, sys
 name, hook, output = sys.argv[1:]
 module, _, inner = name.partition(":")
 backend = functools.reduce(getattr, filter(None, inner.split(".")), importlib.import_module(module))
 if hook == "build":
+    script = b"".join(open(path, "rb").read() for path in glob.glob("setup.py"))
+    for path in glob.glob("**/*.pyx", recursive=True):
+        # The script expects that Cython has been run by hand.
+        if b"cython" not in script.lower() and path[:-3].encode() + b"c" in script:
+            subprocess.check_call([sys.executable, "-m", "cython", path])
     backend.build_wheel(output)
 else:
     print("\\0", json.dumps(getattr(backend, "get_requires_for_build_wheel", list)()))
