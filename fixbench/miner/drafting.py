@@ -11,6 +11,7 @@ from fixbench.grading.pool import SandboxPool
 from fixbench.languages.base import Change, Language, Plan, Scope
 from fixbench.settings import COPIED_TO_ENVIRONMENT, RepoSettings, cache_folder
 from fixbench.tasks.submodules import submodules_of
+from fixbench.tasks.tree import overlay
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ def draft_of(
         if why := why_not(pool.backend, service):
             services.remove(service)
             _say_once(pool, f"{change.repo} is tested without {service.name}: {why}.")
-    submodules, missing = submodules_of(cache_folder(), change.start, change.url, clone)
+    start = overlay(change.start, change.green, [".gitmodules"])
+    submodules, missing = submodules_of(cache_folder(), start, change.url, clone)
     found = {"services": services, "detected_packages": detected.packages, "test_variables": detected.variables}
     update = settings.model_dump(include=COPIED_TO_ENVIRONMENT) | found | {"submodules": submodules}
     return Draft(replace(plan, environment=plan.environment.model_copy(update=update)), detected, missing)

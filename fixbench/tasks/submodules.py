@@ -80,7 +80,8 @@ def _files(cache: Path, submodule: Submodule, checked_out: str = "") -> Tree:
     mirror = Mirror(cache, f"submodule/{digest(submodule.url)[:12]}")
     tree = f"{submodule.commit}^{{tree}}"
     why = f"No branch or tag has {submodule.commit[:12]}." if submodule.url else "It has no remote address."
-    for source in filter(None, (checked_out, submodule.url)):
+    # An ssh address wants a key even for a public repository.
+    for source in filter(None, (checked_out, submodule.url, re.sub(r"^ssh://[^/]*@", "https://", submodule.url))):
         if mirror.missing([tree]) and (cache, source) not in _unreachable:
             try:
                 mirror.fetch(source)
