@@ -39,6 +39,7 @@ def mine(
     commit: str | Iterable[str] = (),
     repeats: int = 3,
     scope: Scope = "near",
+    keep_going: bool = False,
     sandbox: str | None = None,
     jobs: int | None = None,
     timeout: float = TIMEOUT,
@@ -59,7 +60,7 @@ def mine(
     if scope not in ("near", "all"):
         raise InputError(f"There is no scope named {scope!r}.", "Choose near or all.")
     filters = Filters(rev, path, parse_moment("since", str(since)) if since else None, message_regex, listed(commit))
-    options = mining.MineOptions(filters, name, max_per_repo, repeats, scope)
+    options = mining.MineOptions(filters, name, max_per_repo, repeats, scope, keep_going)
     pool = pool_options(sandbox, jobs, timeout, config, cluster)
     raise_first(mining.mine(named, Path(output), options, pool, _progress(progress)).faults)
     return load_tasks(output)

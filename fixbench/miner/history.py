@@ -153,7 +153,7 @@ def last_release(mirror: Mirror, commit: Commit) -> str:
 class _Sides:
     """The roles of paths, each worked out once."""
 
-    def __init__(self, folder: str, settings: RepoSettings, newest_paths: list[str]) -> None:
+    def __init__(self, folder: str, settings: RepoSettings, newest_paths: Sequence[str] = ()) -> None:
         folder = os.path.normpath(folder or ".").strip("/")
         self._prefix = "" if folder == "." else f"{folder}/"
         names = [settings.language] if settings.language else LANGUAGES

@@ -37,7 +37,7 @@ _TICKET = re.compile(r"^\W*(\[[^\]]{0,40}\]|[a-z]*[-#]\d+\b)\W*")
 _OTHER_WORK = re.compile(
     r"(add(s|ed|ing)?(?! (an? )?(missing|check|guard|validation|workaround))|implement\w*|introduc\w+|new|initial|feat\w*"
     r"|refactor\w*|renam\w+|mov(e[sd]?|ing)|extract\w*|split|simplif\w+|clean\w*|tidy|(re)?format\w*|moderni[sz]\w+"
-    r"|optimi[sz]\w+|speed|bump\w*|upgrad\w+|migrat(e[sd]?|ing)|release|prepare|version|v?\d+\.\d+|revert\w*|merge"
+    r"|optimi[sz]\w+|speed|bump\w*|upgrad\w+|migrat(e[sd]?|ing)|release|prepare|version|v?\d+\.\d+|revert\w*|undo|merge"
     r"|drop\w* (support|python)|deprecat\w+|remov\w+ (unused|dead|deprecated|obsolete|support)|docs?|document\w*"
     r"|(tests?|lint\w*|typos?|style|chore|ci|build|perf)(?=$|[:(!]))\b"
 )

@@ -52,6 +52,6 @@ def test_cython_is_run_where_the_setup_script_names_only_its_output(tmp_path):
     history.commit("A gross is 144", {"dozen/fast.pyx": "def gross():\n    return 144\n", "tests/test_gross.py": test})
     done = fixbench("mine", history.path, "-o", tmp_path / "set", "--repeats", 1, "--sandbox", "bubblewrap")
     assert done.returncode == 0, done.stderr
-    assert [(task.source_files, task.red_kind) for task in load_tasks(tmp_path / "set")] == [
+    assert [(task.source_files, task.failure_kind) for task in load_tasks(tmp_path / "set")] == [
         (["dozen/fast.pyx"], "assertion")
     ]
