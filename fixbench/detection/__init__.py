@@ -23,6 +23,7 @@ class Detected:
     variables: dict[str, str] = field(default_factory=dict)
     commands: list[str] = field(default_factory=list)
     """What CI runs, with the commands that make, tox and nox would run for it."""
+    folders: list[str] = field(default_factory=list)
 
 
 def detect(tree: Tree, settings: RepoSettings) -> Detected:
@@ -47,6 +48,7 @@ def detect(tree: Tree, settings: RepoSettings) -> Detected:
         sorted({*shell.packages(job.commands), *drivers.packages(tree)}),
         servers.on_loopback(shell.variables(tree, job.commands), found),
         job.commands,
+        shell.folders(tree, job.commands),
     )
 
 

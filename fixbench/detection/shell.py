@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from fixbench.detection.reading import text_at
-from fixbench.tasks.tree import Tree
+from fixbench.tasks.tree import Tree, folders_of
 
 _TESTING = re.compile(
     r"\b(py\.?test|unittest|tox|nox|gotestsum|ginkgo|runtests(\.py)?|coverage run|ctest)\b"
@@ -72,6 +72,14 @@ def _assignments(tree: Tree, commands: Sequence[str]) -> Iterator[str]:
             case _ if may_run_tests(command):
                 settings = list(takewhile(_ASSIGNMENT.fullmatch, words))
                 yield from settings if len(settings) < len(words) else ()
+
+
+def folders(tree: Tree, commands: Sequence[str]) -> list[str]:
+    """Those that are made before the tests, since git keeps no empty one."""
+    before = takewhile(lambda line: not (runs_tests(line) or line.startswith("cd ")), commands)
+    made = (word.removeprefix("./").rstrip("/") for w in map(words_of, before) if w[:1] == ["mkdir"] for word in w[1:])
+    plain = {name for name in made if re.fullmatch(r"[A-Za-z]\w*(/[A-Za-z]\w*)*", name)}
+    return sorted(name for name in plain if tree.keys().isdisjoint(folders_of(f"{name}/file")))
 
 
 def packages(commands: Sequence[str]) -> Iterator[str]:

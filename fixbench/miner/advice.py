@@ -74,7 +74,7 @@ def cause_in(log: str, otherwise: str) -> Cause:
     known = next(filter(None, map(_known, reversed(lines))), None)
     first = next((line for line in lines if not line.endswith(":")), "")
     line = next(filter(_TELLING.search, reversed(lines)), first)
-    return known or Cause(f"{otherwise} ({re.sub(r'[0-9a-f]*[0-9][0-9a-f]*', 'N', line)[:60]})", line)
+    return known or Cause(f"{otherwise} ({re.sub(r'[0-9a-f]{7,}|[0-9]+', 'N', line)[:60]})", line)
 
 
 def _known(line: str) -> Cause | None:

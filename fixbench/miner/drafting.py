@@ -42,7 +42,8 @@ def draft_of(
     start = overlay(change.start, change.green, [".gitmodules"])
     submodules, missing = submodules_of(cache_folder(), start, change.url, clone)
     found = {"services": services, "detected_packages": detected.packages, "test_variables": detected.variables}
-    update = settings.model_dump(include=COPIED_TO_ENVIRONMENT) | found | {"submodules": submodules}
+    files = plan.environment.files | {f"{folder}/.gitkeep": "" for folder in detected.folders}
+    update = settings.model_dump(include=COPIED_TO_ENVIRONMENT) | found | {"submodules": submodules, "files": files}
     return Draft(replace(plan, environment=plan.environment.model_copy(update=update)), detected, missing)
 
 

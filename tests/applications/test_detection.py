@@ -79,6 +79,22 @@ def test_a_variable_of_a_step_that_runs_no_tests_is_left_out():
     assert detected({WORKFLOW: workflow}).variables == {"QUICK": "1", "SHOP": "open"}
 
 
+def test_the_folders_that_ci_makes_before_its_tests_are_found():
+    steps = "[{run: mkdir -p ./data/cache/ ../out /abs $HOME/x README/x}, {run: pytest}, {run: mkdir report}]"
+    assert detected({WORKFLOW: f"jobs: {{test: {{steps: {steps}}}}}", "README": ""}).folders == ["data/cache"]
+
+
+def test_a_compose_file_takes_its_variables_from_the_committed_env_file():
+    compose = """
+        services:
+          db:
+            image: postgres
+            environment: ["POSTGRES_DB=${DB?not set}", "POSTGRES_USER=${WHO:-clerk}", "POSTGRES_PASSWORD=${WORD:-}"]
+    """
+    found = detected({"compose.yml": compose, ".env": 'DB="orders"\n'})
+    assert services(found) == [{"name": "postgresql", "user": "clerk", "database": "orders"}]
+
+
 def test_the_settings_outrank_what_is_detected():
     files = {WORKFLOW: WITH_SERVERS, "Makefile": MAKEFILE}
     assert services(detected(files, services=["mysql"])) == [{"name": "mysql"}]

@@ -5,6 +5,9 @@ import tomllib
 import pytest
 
 from fixbench import load_tasks
+from fixbench.languages.python.django import django_of
+from fixbench.languages.python.manifests import Project
+from fixbench.tasks.tree import File
 from tests.support import fixbench
 from tests.support.history import History
 
@@ -86,3 +89,10 @@ def test_it_is_mined_with_no_settings_and_its_migration_is_part_of_the_fix(shop,
     service = {"name": "postgresql", "user": "shop", "password": "secret"}
     assert tomllib.loads(written) == {"jobs": 1, "repos": {"local/shop": {"services": [service]}}}
     assert written.startswith("# Mine.\n")
+
+
+@pytest.mark.parametrize(("script", "settings"), [("", "shop.settings.test"), ("DJANGO_SETTINGS_MODULE", "")])
+def test_a_script_that_names_no_settings_gets_those_for_tests(script, settings):
+    tree = dict.fromkeys(["shop/settings/base.py", "shop/settings/test.py"], File(b""))
+    tree["manage.py"] = File(f"{script}\nexecute_from_command_line()".encode())
+    assert django_of(Project(tree, "."), ".", [], []).settings == settings

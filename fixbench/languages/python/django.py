@@ -10,6 +10,7 @@ from fixbench.languages.python.recipe import Django
 
 _SCRIPTS = ("manage.py", "runtests.py", "run_tests.py", "tests/manage.py", "tests/runtests.py")
 _SETTINGS = ("tests/settings.py", "tests/test_settings.py", "test_settings.py", "tests/settings/__init__.py")
+_FOR_TESTS = re.compile(r"\w+/(settings[/_]test(s|ing)?|test_settings)\.py")
 _STARTS_TESTS = re.compile(r"get_runner|DiscoverRunner|execute_from_command_line|call_command")
 _NAMED = re.compile(r"""(?:--settings[= ]|--ds[= ]|DJANGO_SETTINGS_MODULE['"]?\]? *[,=] *)['"]?([\w.]+)""")
 _IN_CI = re.compile(r"(manage\.py|django(-admin)?) test\b|runtests\.py")
@@ -47,6 +48,9 @@ def django_of(project: Project, folder: str, requirements: Sequence[str], comman
         settings = [*named, *_NAMED.findall(start.text(script)), *files]
         return Django(settings=settings[0]) if settings else None
     if script:
+        if script == "manage.py" and "DJANGO_SETTINGS_MODULE" not in start.text(script):
+            found = (posixpath.relpath(path, folder) for path in sorted(project.tree) if "settings" in path)
+            named += [paths.module_name(path, ["."]) for path in found if _FOR_TESTS.fullmatch(path)]
         return Django(command=[script, *["test"] * script.endswith("manage.py")], settings=next(iter(named), ""))
     by_pytest = any(re.search(r"\bpy\.?test\b", line) and "install" not in line for line in commands)
     by_pytest |= any("django" in start.text(name) for name in ("conftest.py", "tests/conftest.py"))

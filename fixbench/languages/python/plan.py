@@ -19,6 +19,7 @@ from fixbench.tasks.tree import Tree, overlay
 _REQUIREMENTS = re.compile(r"(.+)/(requirements\.txt|requirements/[^/]+\.txt|Pipfile)")
 _HAS_TESTS = re.compile(rb"^\s*(async )?def test|^class .*TestCase", re.M)
 _NOT_COLLECTED = re.compile(r"(^|/)(conftest\.py$|(fixtures?|[^/]*data|examples?|samples?)/)")
+_PKG_RESOURCES = re.compile(rb"^(import|from) pkg_resources\b", re.M)
 _UNTAGGED = "0.1.0"
 
 
@@ -101,6 +102,9 @@ def _draft(
     tools = (text for each in extensions for text in build_requirements(Project(project.tree, each.folder)))
     in_ci, extras_in_ci = ci.installed_by(change.ci_commands, project)
     known = {*(r.name for r in parsed([*needs.requirements, *project.dependencies])), project.name}
+    added = [str(requirement) for requirement in parsed(in_ci) if requirement.name not in known]
+    if any(_PKG_RESOURCES.search(file.data) for path, file in project.tree.items() if path.endswith(".py")):
+        added.append("setuptools<81")  # Later ones warn of pkg_resources, and then lack it.
     tagged = re.search(r"\d+(\.\d+)+", change.tag)
     # A setup script may read its requirements from these.
     listed = [member.text("requirements.txt") for member in involved]
@@ -113,7 +117,7 @@ def _draft(
         locked=locked(project),
         version=tagged[0] if tagged else _UNTAGGED,
         requires_python=None if settings.toolchain else project.requires_python,
-        ci_requirements=[str(requirement) for requirement in parsed(in_ci) if requirement.name not in known],
+        ci_requirements=added,
         ci_extras=[name for name in extras_in_ci if name not in needs.extras],
     )
     required = [
