@@ -13,11 +13,11 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::?-([^{}\n]*)|:?\?[^{}\n]*)?\}")
 def servers_of(tree: Tree) -> list[Server]:
     """Of the first file that has any. One for tests comes first."""
     # A variable gets its value in the repository's .env, or its default. The user's own are never read.
-    committed = dict(re.findall(r"""^(\w+)=["']?([\w.-]{1,100})["']?$""", text_at(tree, ".env"), re.M))
+    committed: dict[str, str] = dict(re.findall(r"""^(\w+)=["']?([\w.-]{1,100})["']?$""", text_at(tree, ".env"), re.M))
     for path in sorted(filter(_FILE.fullmatch, tree), key=lambda path: ("test" not in path, path.count("/"), path)):
         found = []
         text = _VARIABLE.sub(
-            lambda name: committed.get(name[1], name[0] if name[2] is None else name[2]), text_at(tree, path)
+            lambda name: committed.get(name[1]) or (name[0] if name[2] is None else name[2]), text_at(tree, path)
         )
         for host, container in mapping(from_yaml(text), "services").items():
             pairs = (item for item in listed(mapping(container).get("environment")) if isinstance(item, str))
