@@ -81,7 +81,8 @@ def _files(cache: Path, submodule: Submodule, checked_out: str = "") -> Tree:
     tree = f"{submodule.commit}^{{tree}}"
     why = f"No branch or tag has {submodule.commit[:12]}." if submodule.url else "It has no remote address."
     # An ssh address wants a key even for a public repository.
-    for source in filter(None, (checked_out, submodule.url, re.sub(r"^ssh://[^/]*@", "https://", submodule.url))):
+    over_https = re.sub(r"^ssh://[^/]*@", "https://", submodule.url)
+    for source in filter(None, dict.fromkeys((checked_out, submodule.url, over_https))):
         if mirror.missing([tree]) and (cache, source) not in _unreachable:
             try:
                 mirror.fetch(source)
