@@ -40,7 +40,6 @@ end_command() {
         wait "$job"
         while kill_runs; do :; done
         make_room
-        kill -CONT -1
     fi
     job=
 }
@@ -48,7 +47,12 @@ end_command() {
 end_all() {
     local id
     if [ $$ = 1 ]; then kill -9 -1; else for id in $job "${started[@]}"; do kill -9 -- "-$id"; done; fi
-    for id in "${started[@]}"; do wait "$id"; ended+=" ended=$id,$?"; done
+    for id in "${started[@]}"; do
+        # For one that is paused, `wait` answers before it has ended.
+        while kill -0 "$id"; do wait "$id"; done
+        wait "$id"
+        ended+=" ended=$id,$?"
+    done
     wait
     if [ $$ = 1 ]; then while kill -9 -1; do sleep 0.01; done; fi
     started=()
@@ -62,11 +66,16 @@ make_room() {
     done
 }
 
+# They are paused while the supervisor starts a process, or they could take the room that was just made.
+pause() { if [ $$ = 1 ] && [ ${#started[@]} != 0 ]; then kill -STOP -1; make_room; fi; }
+resume() { if [ $$ = 1 ] && [ ${#started[@]} != 0 ]; then kill -CONT -1; fi; }
+
 # Its output goes to two files in turn, so that the newest is there and the size is bounded.
 stay() {
     set +m
     export log=$work/log-$mark
-    exec 3> >(SHELL=/bin/sh split -b 256K --filter='mv -f "$log" "$log.old"; cat >"$log" || cat >/dev/null')
+    # At the limit on processes `split` fails. The output must still be taken, or SIGPIPE would end the command.
+    exec 3> >(SHELL=/bin/sh split -b 256K --filter='mv -f "$log" "$log.old"; cat >"$log" || cat >/dev/null' || exec cat)
     export -n log
     ({ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; eval "$command") >&3 2>&1 3>&-
     code=$?
@@ -102,11 +111,12 @@ events() {
 }
 
 while LC_ALL=C read -r mark verb size command; do
-    if [ "$verb" = stop ]; then end_all; elif [ $$ = 1 ] && [ ${#started[@]} != 0 ]; then make_room; fi
+    if [ "$verb" = stop ]; then end_all; else pause; fi
     if [ "$verb" = start ]; then
         stay </dev/null >/dev/null &
         started+=($!)
         command="echo $!"
+        pause
     fi
     input=/dev/null
     if [ "$verb" = talk ]; then
@@ -125,7 +135,7 @@ while LC_ALL=C read -r mark verb size command; do
         # Outlive a signal that the command sends to its whole group.
         trap : HUP INT QUIT TERM USR1 USR2
         # When memory runs out, the kernel is to kill the command, and not the supervisor.
-        ({ echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; eval "$command") 2>&1 <"$input"
+        ({ resume; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; eval "$command") 2>&1 <"$input"
         echo "$mark exit $?"
     } </dev/null &
     job=$!
@@ -136,6 +146,7 @@ while LC_ALL=C read -r mark verb size command; do
     ended=
     if [ $$ = 1 ]; then events; fi
     stat -f --printf ' free=%S,%a,%b,%d,%c' "$@"
+    resume
     echo
 done
 end_all
