@@ -97,7 +97,8 @@ class RepoSettings(_Table):
     tags: list[Name] = []
     variables: dict[Variable, str] = {}
     services: Annotated[Services | None, BeforeValidator(_service_tables)] = None
-    """None leaves them to be detected."""
+    before_tests: list[_Command] | None = None
+    """None leaves these two to be detected."""
     detect: bool = True
     test_paths: list[str] = []
     credential_files: list[str] = []

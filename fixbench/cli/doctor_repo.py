@@ -63,6 +63,7 @@ def _findings(trial: Trial) -> dict[str, str]:
         "services": "; ".join(" ".join([s.pop("name"), *(f"{k}={v}" for k, v in s.items())]) for s in services),
         "packages": " ".join([*environment.detected_packages, *environment.system_packages]),
         "variables": " ".join([*(f"{k}={v}" for k, v in environment.test_variables.items()), *environment.variables]),
+        "before tests": "; ".join(environment.before_tests),
         "submodules": " ".join([*environment.submodules, *missing]),
     }
 

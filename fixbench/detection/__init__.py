@@ -24,12 +24,14 @@ class Detected:
     commands: list[str] = field(default_factory=list)
     """What CI runs, with the commands that make, tox and nox would run for it."""
     folders: list[str] = field(default_factory=list)
+    versions: dict[str, list[str]] = field(default_factory=dict)
+    before_tests: list[str] = field(default_factory=list)
 
 
 def detect(tree: Tree, settings: RepoSettings) -> Detected:
     """One CI job is followed: the one that tests on Linux with the least to set up."""
     if not settings.detect:
-        return Detected(services=settings.services or [])
+        return Detected(services=settings.services or [], before_tests=settings.before_tests or [])
     jobs = [runners.expanded(tree, job) for job in workflows.jobs(tree)]
     testing = [job for job in jobs if any(map(shell.runs_tests, job.commands))]
     job = min(testing, key=_rank) if testing else runners.expanded(tree, Job("", ["tox"]))
@@ -49,6 +51,8 @@ def detect(tree: Tree, settings: RepoSettings) -> Detected:
         servers.on_loopback(shell.variables(tree, job.commands), found),
         job.commands,
         shell.folders(tree, job.commands),
+        job.versions,
+        job.migrations if settings.before_tests is None else settings.before_tests,
     )
 
 

@@ -26,6 +26,8 @@ class Job:
     """One a line, with the variables as `export` lines."""
     servers: list[Server] = field(default_factory=list)
     uses_sqlite: bool = False
+    versions: dict[str, list[str]] = field(default_factory=dict)
+    migrations: list[str] = field(default_factory=list)
 
 
 def text_at(tree: Tree, path: str) -> str:

@@ -1,5 +1,6 @@
 """What the commands of a CI job set and install."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -20,6 +21,11 @@ _NOT_THE_PROJECTS = re.compile(
     r"|LD_|LC_|GIT(HUB)?_|GH_|ACTIONS_|RUNNER_|DOCKER_|FIXBENCH_|BASH_|HYPOTHESIS_)\w*"
     r"|CI|PATH|HOME|ENV|IFS|SHELL\w*|E?UID|PPID|LANG|TZ|TMPDIR|TERM|OS|CC|CXX|\w*FLAGS|\w*COLORS?|\w*_PROXY|VIRTUAL_ENV"
     r"|GO[A-Z0-9]*|DEBIAN_FRONTEND|\w*_VERSION|[a-z]\w*"
+)
+# Not Django's, whose tests make a database of their own.
+_MIGRATION = re.compile(
+    r"(?<![\w/-])(alembic( -c \S+)? upgrade|flask( --app \S+)? db upgrade|aerich upgrade|prisma (migrate deploy|db push)"
+    r"|knex migrate:latest|sequelize db:migrate)[\w =/.-]*$"
 )
 _UNUSABLE = re.compile(r"[$`\x00-\x1f]|^/home/|^~")
 _NOT_NEEDED = re.compile(
@@ -80,6 +86,15 @@ def folders(tree: Tree, commands: Sequence[str]) -> list[str]:
     made = (word.removeprefix("./").rstrip("/") for w in map(words_of, before) if w[:1] == ["mkdir"] for word in w[1:])
     plain = {name for name in made if re.fullmatch(r"[A-Za-z]\w*(/[A-Za-z]\w*)*", name)}
     return sorted(name for name in plain if tree.keys().isdisjoint(folders_of(f"{name}/file")))
+
+
+def migrations_in(tree: Tree, folder: str, commands: Sequence[str]) -> list[str]:
+    """The commands that make the database's tables, among these and in the shell scripts that they start."""
+    folder = posixpath.normpath(folder)
+    scripts = (word for line in commands for word in words_of(line) if word.endswith(".sh"))
+    inner = (line for name in scripts for line in commands_in(text_at(tree, posixpath.normpath(f"{folder}/{name}"))))
+    found = (match[0].strip() for line in (*commands, *inner) if (match := _MIGRATION.search(line[:1000])))
+    return [f"cd {shlex.quote(folder)} && " * (folder != ".") + command for command in found]
 
 
 def packages(commands: Sequence[str]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any
 from fixbench.detection import servers
 from fixbench.detection.expressions import filled, may_hold
 from fixbench.detection.reading import Job, from_yaml, listed, mapping, text_at, texts
-from fixbench.detection.shell import commands_in, may_run_tests
+from fixbench.detection.shell import commands_in, may_run_tests, migrations_in
 from fixbench.tasks.tree import Tree
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
@@ -39,7 +39,8 @@ def _job(tree: Tree, name: str, workflow: dict[str, Any], job: dict[str, Any]) -
         return {name: filled(text, known) for name, text in texts(holder, key).items()}
 
     commands = [*exports(workflow), *exports(job), *exports(job.get("container"))]
-    found = []
+    found, migrations = [], []
+    usual_folder = texts(job, "defaults", "run").get("working-directory", "")
     for host, container in list(mapping(job, "services").items())[:_MAX_PARTS]:
         image = container if isinstance(container, str) else texts(container).get("image", "")
         ports = [filled(port, known) for port in listed(mapping(container).get("ports")) if isinstance(port, str)]
@@ -49,9 +50,27 @@ def _job(tree: Tree, name: str, workflow: dict[str, Any], job: dict[str, Any]) -
             found += servers.from_action(texts(step).get("uses", ""), values(step, "with"))
             if script := texts(step).get("run"):
                 own, lines = exports(step), commands_in(filled(script, known))
+                migrations += migrations_in(tree, texts(step).get("working-directory", usual_folder), lines)
                 commands += [*own, *lines] if any(map(may_run_tests, lines)) else lines
     settings = [name, *entry.values(), *(line for line in commands if line.startswith("export "))]
-    return Job(name, commands, found, any("sqlite" in text.lower() for text in settings))
+    uses_sqlite = any("sqlite" in text.lower() for text in settings)
+    return Job(name, commands, found, uses_sqlite, _versions(tree, job, known), list(dict.fromkeys(migrations)))
+
+
+def _versions(tree: Tree, job: dict[str, Any], known: dict[str, str]) -> dict[str, list[str]]:
+    """Those that its steps set up, in any entry of its matrix."""
+    matrix, found = mapping(job, "strategy", "matrix"), {}
+    for step in _steps(tree, job):
+        for key, text in texts(step, "with").items():
+            if key.endswith("-version"):
+                axis = "".join(re.findall(r"matrix\.([\w-]+)", text)[:1])
+                choices = [
+                    *listed(matrix.get(axis)),
+                    *(texts(each).get(axis) for each in listed(matrix.get("include"))),
+                ]
+                values = [each for each in choices if isinstance(each, str)] if axis else [filled(text, known)]
+                found[key.removesuffix("-version")] = values
+    return found
 
 
 def _steps(tree: Tree, job: dict[str, Any]) -> Iterator[Any]:

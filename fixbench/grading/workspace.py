@@ -13,6 +13,7 @@ from fixbench.sandbox.session import Session
 from fixbench.settings import cache_folder
 from fixbench.tasks.submodules import laid_over
 from fixbench.tasks.tree import Tree, overlay
+from fixbench.text import last_words
 
 
 class Workspace:
@@ -67,9 +68,10 @@ class Workspace:
                     suite = built()
                 else:
                     self._put(tree)
-                self.services.restart()
+                complaints = self.start_services()
                 began = time.monotonic()
                 result = suite(timeout, decisive)
+                result.log = complaints + result.log
                 if result.limit not in OF_ROOM:  # Tests that use up the sandbox take its servers with them.
                     self.services.require_running()
             except LimitMet as error:
@@ -79,6 +81,18 @@ class Workspace:
             return result
 
         return run
+
+    def start_services(self) -> str:
+        """And run `before_tests`. Returns what those that failed said: the tests still run, and they decide."""
+        self.services.restart()
+        done = [
+            (each, self.sandbox.run(["bash", "-ec", each], timeout=self.timeout))
+            for each in self.environment.before_tests
+        ]
+        self.met_a_limit |= any(end.limit for _, end in done)
+        return "".join(
+            f"`{each}` failed before the tests: {end.limit or last_words(end.text)}\n" for each, end in done if end.code
+        )
 
     def list_on_another_day(self, tree: Tree, targets: Sequence[str]) -> SuiteRun:
         """The tests' ids with the clock set ahead, or none where the language cannot set it."""

@@ -36,6 +36,8 @@ class Change:
     """The last release before it, for a project that takes its version from git."""
     ci_commands: Sequence[str] = ()
     """What the project's CI runs to test it, one command a line."""
+    ci_versions: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The versions that it tests with, by tool: `python`, `node`."""
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,9 @@ def _known(line: str) -> Cause | None:
         if re.search(pattern, line):
             caution = "The tests must look for it at localhost; `variables` can tell them so."
             return Cause(f"the tests find no {name} server", line, {"services": [name]}, caution)
+    if re.search(r'relation "\S+" does not exist|no such table|Table \S+ doesn.t exist', line):
+        caution = "Name the command that makes the tables, such as `alembic upgrade head`."
+        return Cause("the database has no tables", line, {"before_tests": [YOURS]}, caution)
     if "DJANGO_SETTINGS_MODULE" in line:
         return Cause("Django has no settings", line, {"variables": {"DJANGO_SETTINGS_MODULE": YOURS}})
     if module := word(r"No module named '([A-Za-z]\w*)'"):

@@ -33,7 +33,8 @@ def draft_of(
 ) -> Draft:
     """`clone` is the user's own folder, if there is one."""
     detected = detect(change.green, settings)
-    plan = language.builder.plan(replace(change, ci_commands=detected.commands), settings, scope)
+    change = replace(change, ci_commands=detected.commands, ci_versions=detected.versions)
+    plan = language.builder.plan(change, settings, scope)
     services = list(detected.services)
     for service in detected.services if settings.services is None else ():
         if why := why_not(pool.backend, service):
@@ -42,6 +43,7 @@ def draft_of(
     start = overlay(change.start, change.green, [".gitmodules"])
     submodules, missing = submodules_of(cache_folder(), start, change.url, clone)
     found = {"services": services, "detected_packages": detected.packages, "test_variables": detected.variables}
+    found["before_tests"] = detected.before_tests
     files = plan.environment.files | {f"{folder}/.gitkeep": "" for folder in detected.folders}
     update = settings.model_dump(include=COPIED_TO_ENVIRONMENT) | found | {"submodules": submodules, "files": files}
     return Draft(replace(plan, environment=plan.environment.model_copy(update=update)), detected, missing)

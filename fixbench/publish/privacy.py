@@ -76,7 +76,7 @@ def _require_clean_recipe(task: Task, local: re.Pattern[str]) -> None:
     for name, value in task.environment.model_dump(exclude={"workdir", "services", "test_variables"}).items():
         text = json.dumps(value, ensure_ascii=False)
         secrets = _URL_LOGIN.findall(text) + secrets_in({name: value})
-        if name == "setup":
+        if name in ("setup", "before_tests"):
             secrets += secrets_in(dict(ASSIGNMENT.findall(" ".join(value))))
         if not all(map(_NO_SECRET.fullmatch, secrets)):
             raise InputError(

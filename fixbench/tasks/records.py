@@ -105,7 +105,7 @@ def _each_once(services: list[Service]) -> list[Service]:
 
 
 Services = Annotated[list[Service], AfterValidator(_each_once)]
-DETECTED = {"services", "detected_packages", "test_variables", "submodules"}
+DETECTED = {"services", "detected_packages", "test_variables", "submodules", "before_tests"}
 """The fields of an `Environment` that the repository itself gives."""
 
 
@@ -135,6 +135,8 @@ class Environment(Record):
     test_variables: dict[Variable, str] = {}
     """From the project's CI. Only runs get them, and `variables` outranks them."""
     submodules: dict[TreePath, Submodule] = {}
+    before_tests: list[str] = []
+    """Shell commands that each run starts with, in the tree, once the services are up."""
 
     @property
     def is_draft(self) -> bool:

@@ -67,6 +67,24 @@ def test_the_job_that_tests_on_linux_gives_servers_packages_and_variables_but_no
     assert found.variables == {"DATABASE_URL": url, "ENGINE": "postgres", "SHOP_MODE": "quick"}
 
 
+def test_the_job_gives_its_versions_and_its_migrations_unless_the_settings_name_others():
+    workflow = """
+    jobs:
+      test:
+        strategy: {matrix: {py: ["3.10", "3.11"], include: [{py: "3.12"}]}}
+        steps:
+          - {uses: actions/setup-python@v5, with: {python-version: "${{ matrix.py }}"}}
+          - {uses: actions/setup-node@v4, with: {node-version: 20.x}}
+          - {run: uv run bash scripts/ready.sh, working-directory: ./back end}
+          - run: npx prisma migrate deploy && pytest
+    """
+    files = {WORKFLOW: workflow, "back end/scripts/ready.sh": "python wait.py\nalembic upgrade head\n"}
+    found = detected(files)
+    assert found.versions == {"python": ["3.10", "3.11", "3.12"], "node": ["20.x"]}
+    assert found.before_tests == ["cd 'back end' && alembic upgrade head", "prisma migrate deploy"]
+    assert detected(files, before_tests=[]).before_tests == []
+
+
 def test_a_variable_of_a_step_that_runs_no_tests_is_left_out():
     workflow = """
         jobs:

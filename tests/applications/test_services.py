@@ -19,13 +19,14 @@ test_paths = ["test.sh"]
 test_command = "bash test.sh"
 junit_xml = "report.xml"
 services = [{ name = "postgresql", user = "clerk", password = "it's", database = "stock", port = 5544 }, "mysql", "redis"]
+before_tests = ["false", "redis-cli set factor 1"]
 """
 # Each test makes what it counts, so it fails on the data of an earlier run.
 TESTS = """
 . ./count.sh
 postgresql() { psql -qtA -h localhost -p 5544 -U clerk stock -c "CREATE TABLE a AS SELECT 1" -c "SELECT $(total) FROM a"; }
 mysql() { mariadb -N -h 127.0.0.1 -u root -e "CREATE DATABASE a; SELECT $(total)"; }
-redis() { redis-cli incrby a "$(total)"; }
+redis() { redis-cli incrby a $(($(total) * $(redis-cli get factor))); }
 echo '<testsuite>' >report.xml
 for name in postgresql mysql redis; do
     [ "$($name)" = WANTED ] && ending= || ending='<failure/>'
@@ -49,11 +50,13 @@ def test_each_run_and_session_has_fresh_servers_and_a_dead_one_gives_no_verdict(
     (task,) = load_tasks(tmp_path / "set")
     assert (done.returncode, task.FAIL_TO_PASS) == (0, ["stock::mysql", "stock::postgresql", "stock::redis"])
     assert json.loads((tmp_path / "set/tasks.jsonl").read_text())["environment"]["services"][0]["port"] == 5544
-    assert grade(pool, task, task.patch).resolved
+    verdict = grade(pool, task, task.patch)
+    assert verdict.resolved
+    assert "`false` failed before the tests" in verdict.log
     with pytest.raises(InfrastructureError, match="redis ended while the tests ran"):
         grade(pool, task, task.patch.replace("echo 2;", "redis-cli shutdown >&2; sleep 0.5; echo 2;"))
     with Grader(sandbox="bubblewrap") as grader, Episode(task, grader) as episode:
-        assert episode.run("redis-cli incr b").output == "1\n"
+        assert episode.run("redis-cli incr b; redis-cli get factor").output == "1\n1\n"
         assert episode.run("redis-cli incr b; psql -tA stock -c 'SELECT user'").output == "2\nclerk\n"
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -41,8 +41,8 @@ def allows(requires: str, version: str) -> bool:
         return True
 
 
-def choose(project: Project, date: str) -> str:
-    """The project's own pin; else the newest that it allows and lists, and that had a year to gather wheels."""
+def choose(project: Project, date: str, in_ci: Sequence[str] = ()) -> str:
+    """The project's own pin; else the newest that it allows, tests or lists, and that had a year to gather wheels."""
     allowed = [version for version in RELEASED if allows(project.requires_python, version)]
     if not allowed:
         raise Rejected(
@@ -55,6 +55,8 @@ def choose(project: Project, date: str) -> str:
     year_before = f"{int(date[:4]) - 1}{date[4:10]}"
     # 3.7 is the first that every tool here supports in full, so it does not wait out its year.
     ripe = [v for v in allowed if RELEASED[v] <= year_before or (v == "3.7" and date >= "2019")] or allowed[:1]
+    if tested := [version for version in allowed if version in map(minor, in_ci)]:
+        return next((version for version in reversed(tested) if version in ripe), tested[0])
     listed = {classifier.rpartition(" :: ")[2] for classifier in lines(project.field("classifiers"))}
     return next((version for version in reversed(ripe[-1 - _MAX_BEHIND :]) if version in listed), ripe[-1])
 

@@ -95,7 +95,7 @@ def _draft(
     change: Change, settings: RepoSettings, project: Project, declared: dict[str, Project], folder: str
 ) -> Environment:
     needs = needs_of(project, settings.tags)
-    version = settings.toolchain or interpreters.choose(project, change.date)
+    version = settings.toolchain or interpreters.choose(project, change.date, change.ci_versions.get("python", ()))
     involved = _involved(project, needs, change, declared, version)
     sources = _sources(involved, needs, version)
     extensions = extensions_of(involved, change.sources)

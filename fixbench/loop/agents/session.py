@@ -73,7 +73,7 @@ class TaskSession:
             f"{sandbox.work}/task/git",
             stdin=b"".join(os.fsencode(f"{p}\0") for p in self._generated),
         )
-        workspace.services.restart()
+        workspace.start_services()
 
     def run(self, command: str, timeout: float) -> Completed:
         """In a new shell. What it leaves running is killed."""

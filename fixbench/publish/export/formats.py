@@ -60,7 +60,8 @@ def swebench_row(exported: Exported) -> dict[str, Any]:
 def harbor_files(exported: Exported, timeout: int, prebuilt: bool) -> dict[str, File]:
     task = exported.task
     template = Template(script("instruction.md").decode(), keep_trailing_newline=True)
-    starter = services.SCRIPT if task.environment.services else ""
+    starter = [f"bash {services.SCRIPT} start"] * bool(task.environment.services)
+    starter += [f"({command})" for command in task.environment.before_tests]
     instruction = template.render(repo=task.repo.partition("/")[2], statement=exported.statement, starter=starter)
     facts = ("instance_id", "repo", "base_commit", "created_at", "language", "license")
     tables: dict[str, dict[str, Any]] = {

@@ -30,6 +30,8 @@ def grading_files(task: Task, start: Tree, red: Tree, green: Tree, timeout: int)
     suite = language.runner.build(sandbox, environment, overlay(green, generated, generated), task.test_targets, ())
     if environment.services:
         sandbox.script('bash "$1" start >&2', services.SCRIPT)
+    for command in environment.before_tests:
+        sandbox.script('cd "$1"; timeout -s KILL "$2" bash -ec "$3" >&2 || true', sandbox.cwd, str(timeout), command)
     script_tests(sandbox, suite.judge, timeout)
     if environment.services:
         sandbox.script('bash "$1" check >&2', services.SCRIPT)

@@ -6,6 +6,7 @@ import pytest
 from fixbench.errors import Rejected, SetupError
 from fixbench.languages.base import Change
 from fixbench.languages.python import index, interpreters
+from fixbench.languages.python.manifests import Project
 from fixbench.languages.registry import by_name
 from fixbench.settings import RepoSettings
 from fixbench.tasks.tree import File
@@ -108,6 +109,13 @@ def test_a_lock_file_gives_versions(name):
 def test_the_interpreter_follows_from_the_date_and_the_metadata(date, project, version):
     environment = plan({"pyproject.toml": f"[project]\n{project}"}, date).environment
     assert (environment.toolchain, environment.image) == (version, f"python:{version}")
+
+
+@pytest.mark.parametrize(
+    ("in_ci", "version"), [(["3.9", "3.10.4", "3.12"], "3.10"), (["3.12"], "3.12"), (["3.x"], "3.11")]
+)
+def test_the_interpreter_is_one_that_ci_tests_with(in_ci, version):
+    assert interpreters.choose(Project({}, "."), "2024-03-01", in_ci) == version
 
 
 def test_drafts_differ_by_quarter_and_packaging_and_not_by_other_tools():
