@@ -76,6 +76,19 @@ def run_tests(
             rows = [row for row in rows if row[0] not in ("next", "retry")]
 
 
+def summary(result: SuiteRun) -> str:
+    """A log, for a runner whose own output is not kept."""
+    errors: dict[str, list[str]] = {}
+    for diagnostic in result.diagnostics:
+        errors.setdefault(diagnostic.message, []).append(diagnostic.unit)
+    parts = [f"ERROR {', '.join(units)}\n{message}\n" for message, units in errors.items()]
+    parts += [f"FAILED {test}\n{outcome.output}" for test, outcome in result.tests.items() if outcome.status == "fail"]
+    doubts = (o.output for o in result.tests.values() if o.status == "pass" and not o.canary_failed)
+    parts += [f"{doubt}\n" for doubt in dict.fromkeys(doubts)]
+    passed, failed, skipped = (len(result.with_status(status)) for status in ("pass", "fail", "skip"))
+    return "\n".join([*parts, f"{passed} passed, {failed} failed, {skipped} skipped\n"])
+
+
 def _report(sandbox: Sandbox, command: list[str], given: bytes) -> list[list[str]]:
     done = sandbox.run(command, stdin=given)
     if done.limit == "output" or (done.limit and done.code):

@@ -28,7 +28,7 @@ _RECIPE = {
 
 def unsupported_language(repo: str, paths: Iterable[str]) -> InputError | None:
     counts = Counter(filter(None, (_NAMES.get(posixpath.splitext(path)[1]) for path in paths)))
-    if not counts or (name := counts.most_common(1)[0][0]).lower() in LANGUAGES:
+    if not counts or (name := counts.most_common(1)[0][0]).lower().replace("typescript", "javascript") in LANGUAGES:
         return None
     example = "".join(f"\n    {line}" for line in table(repo, _RECIPE).splitlines())
     return InputError(

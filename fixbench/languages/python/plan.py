@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 from fixbench.languages.base import BUILD, Change, Plan, Scope
+from fixbench.languages.options import quarter_of
 from fixbench.languages.python import ci, django, interpreters, paths
 from fixbench.languages.python.extensions import build_requirements, extensions_of
 from fixbench.languages.python.locks import locked
@@ -109,7 +110,7 @@ def _draft(
     # A setup script may read its requirements from these.
     listed = [member.text("requirements.txt") for member in involved]
     wishes = Wishes(
-        quarter=f"{change.date[:4]}-{(int(change.date[5:7]) + 2) // 3}",
+        quarter=quarter_of(change.date),
         projects=[member.folder for member in involved],
         manifests=digest([listed, [member.packaging for member in involved]])[:20],
         requirements=sorted({*needs.requirements, *tools}),

@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, StringConstraints
 
-from fixbench.errors import InputError
+from fixbench.languages.options import validated
 from fixbench.languages.python.locations import ADDRESS
 from fixbench.tasks.records import Environment, Name, is_inside
 
@@ -108,11 +108,4 @@ class Options(BaseModel):
 
 
 def options_of(environment: Environment) -> Options:
-    try:
-        return Options.model_validate(environment.options)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(
-            f"A task's environment is damaged: options.{'.'.join(map(str, fault['loc']))}: {fault['msg']}.",
-            "Mine the task again.",
-        ) from None
+    return validated(Options, environment)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from importlib.resources import files
 
 from fixbench.languages.base import BUILD, Decisive, Diagnostic, Judge, SuiteRun
-from fixbench.languages.judge import run_tests
+from fixbench.languages.judge import run_tests, summary
 from fixbench.languages.python import extensions, paths
 from fixbench.languages.python.recipe import options_of
 from fixbench.sandbox.backend import ENV, WORK
@@ -72,7 +72,7 @@ class PythonSuite:
         result = SuiteRun()
         run_tests(self._sandbox, self.judge, result, timeout, decisive, self._clean)
         result.diagnostics = [self._located(d) for d in dict.fromkeys(result.diagnostics) if d.unit not in self._muted]
-        result.log = _log(result)
+        result.log = summary(result)
         return result
 
     def _located(self, diagnostic: Diagnostic) -> Diagnostic:
@@ -95,15 +95,3 @@ class PythonSuite:
         text = _NOISE.sub("", f"{text.rstrip()}\n" if text else "").replace(f"{self._sandbox.cwd}/", "")
         text = re.sub(r"""[^\s"'(]*/lib/python3\.\d+/(site-packages/)?""", "", text).replace(self._sandbox.tmp, "/tmp")
         return shortened(re.sub(r"\b0x[0-9a-f]{8,}\b", "0x...", text), _OUTPUT_CHARS)
-
-
-def _log(result: SuiteRun) -> str:
-    errors: dict[str, list[str]] = {}
-    for diagnostic in result.diagnostics:
-        errors.setdefault(diagnostic.message, []).append(diagnostic.unit)
-    parts = [f"ERROR {', '.join(units)}\n{message}\n" for message, units in errors.items()]
-    parts += [f"FAILED {test}\n{outcome.output}" for test, outcome in result.tests.items() if outcome.status == "fail"]
-    doubts = (o.output for o in result.tests.values() if o.status == "pass" and not o.canary_failed)
-    parts += [f"{doubt}\n" for doubt in dict.fromkeys(doubts)]
-    passed, failed, skipped = (len(result.with_status(status)) for status in ("pass", "fail", "skip"))
-    return "\n".join([*parts, f"{passed} passed, {failed} failed, {skipped} skipped\n"])

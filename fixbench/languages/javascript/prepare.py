@@ -1,0 +1,78 @@
+"""Installing a project's dependencies from its manifests alone."""
+
+import re
+from importlib.resources import files
+
+from fixbench.errors import FetchError, Rejected
+from fixbench.languages.base import Resolved
+from fixbench.languages.javascript import paths, toolchain
+from fixbench.languages.javascript.packages import packages_of
+from fixbench.languages.javascript.plan import manifests_of
+from fixbench.languages.javascript.recipe import options_of
+from fixbench.sandbox.sandbox import Completed, Sandbox
+from fixbench.sandbox.script import Script
+from fixbench.tasks.records import Environment
+from fixbench.tasks.tree import File, Tree
+from fixbench.text import last_words
+
+_UNREACHED = re.compile(
+    r"ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONN\w+|ENETUNREACH|ENOSPC|EINTEGRITY|CERT_|UNABLE_TO_\w+|\b(E|FETCH_)(40[134]|429|5\d\d)\b"
+    r"|Request failed|Response Code|network connection|Could not read from remote|unable to access"
+)
+_UNLOCKED = "fixbench: not as locked"
+
+
+def installed_in(sandbox: Sandbox) -> str:
+    """A copy of the tree with nothing but its manifests and their `node_modules`."""
+    return f"{sandbox.env}/tree"
+
+
+def set_path(sandbox: Sandbox, environment: Environment) -> None:
+    modules = paths.join(installed_in(sandbox), f"{options_of(environment).root}/node_modules")
+    sandbox.path = [f"{sandbox.env}/bin", f"{modules}/.bin", f"{sandbox.env}/tools/node_modules/.bin"]
+
+
+def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Resolved:
+    options = options_of(environment)
+    options = options.model_copy(update={"resolved_on": options.resolved_on or date, "oldest_node": None})
+    done = _install(sandbox, environment, tree, options.resolved_on)
+    if done.code:
+        said = f"{options.manager} cannot install the dependencies:\n{done.limit or last_words(done.text)}"
+        if done.limit or _UNREACHED.search(last_words(done.text, 40)):
+            raise FetchError(said, "Check the network, mirrors and logins.")
+        raise Rejected("environment", said, "`system_packages` or `toolchain` in fixbench.toml may help.")
+    version, *dependencies = sandbox.must(["cat", f"{sandbox.work}/installed"], cwd="/").decode().split()
+    update = {"toolchain": version, "dependencies": dependencies, "options": options.model_dump()}
+    notice = "The lock file does not fit package.json, and was not followed in full." * (_UNLOCKED in done.text)
+    if (used := toolchain.major(version)) != toolchain.major(environment.toolchain) and re.fullmatch(
+        r"node:\d+", environment.image
+    ):
+        update["image"], notice = (
+            f"node:{used}",
+            f"Node.js {environment.toolchain} is not on this machine, so {used} is used.",
+        )
+    return Resolved(environment.model_copy(update=update), notice=notice)
+
+
+def export(sandbox: Script, environment: Environment, tree: Tree) -> None:
+    options = options_of(environment)
+    _install(sandbox, environment, tree, options.resolved_on)
+    # Node looks in every folder above a file, and so an agent's tree finds these.
+    sandbox.script('ln -sfn "$1/node_modules" /node_modules', paths.join(installed_in(sandbox), options.root))
+
+
+def _install(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Completed:
+    options, inside = options_of(environment), files(__package__).joinpath("inside")
+    set_path(sandbox, environment)
+    sandbox.put(installed_in(sandbox), manifests_of(tree, options.root))
+    sandbox.put(
+        sandbox.work, {name: File(inside.joinpath(name).read_bytes()) for name in ("install.sh", "unrelease.js")}
+    )
+    own = [
+        word
+        for each in packages_of(tree).values()
+        if each.name and paths.is_below(f"{each.folder}/", options.root)
+        for word in (each.name, str(toolchain.major(str(each.manifest.get("version")))), each.folder)
+    ]
+    script = [f"{sandbox.work}/install.sh", sandbox.env, options.root, options.manager, date]
+    return sandbox.run(["bash", *script, f"{sandbox.work}/{environment.workdir}", *own], cwd="/")
