@@ -19,11 +19,14 @@ from git import Commit, Repo
 
 from fixbench.edits import FORMS, Form, Refused, apply_reply, display, fenced, whole_files, write_reply
 from fixbench.edits.equivalence import equivalent
-from fixbench.edits.syntaxes import syntax_for
+from fixbench.edits.syntaxes import editing_language, syntax_for
 
 FIX = re.compile(r"\b(?:fix|bug|regression|panic|crash)", re.I)
-TEST = re.compile(r"_test\.go$|(?:^|/)(?:tests?|testdata|testsuite)/|(?:^|/)(?:test_[^/]*|conftest)\.py$")
-NOT_SOURCE = re.compile(r"(?:^|/)(?:vendor|docs?|_?examples?)/")
+TEST = re.compile(
+    r"_test\.go$|(?:^|/)(?:tests?|testdata|testsuite)/|(?:^|/)(?:test_[^/]*|conftest)\.py$"
+    r"|(?:^|/)__tests__/|\.(?:test|spec|test-d)\.[cm]?[jt]sx?$"
+)
+NOT_SOURCE = re.compile(r"(?:^|/)(?:vendor|node_modules|dist|docs?|_?examples?)/")
 Files = dict[str, bytes]
 
 
@@ -37,26 +40,30 @@ def read(commit: Commit, paths: list[str]) -> Files:
     return found
 
 
-def fixes(repo: Repo) -> Iterator[tuple[str, Files, dict[str, bytes | None]]]:
+def fixes(repo: Repo, language: str) -> Iterator[tuple[str, Files, dict[str, bytes | None]]]:
     """Commits whose subject reads as a fix, and which change tests and one to five source files."""
     for entry in repo.git.log(
         "--no-merges", "--no-renames", "--min-parents=1", "--name-only", "--format=%x00%H %s"
     ).split("\0")[1:]:
         subject, *paths = filter(None, entry.split("\n"))
-        sources = [path for path in paths if syntax_for(path) and not TEST.search(path) and not NOT_SOURCE.search(path)]
+        sources = [
+            path
+            for path in paths
+            if syntax_for(path, language) and not TEST.search(path) and not NOT_SOURCE.search(path)
+        ]
         if FIX.search(subject) and 1 <= len(sources) <= 5 and any(map(TEST.search, paths)):
             commit = repo.commit(subject[:40])
             after = read(commit, sources)
             yield subject[:12], read(commit.parents[0], sources), {path: after.get(path) for path in sources}
 
 
-def fault(reply: str, form: Form, before: Files, changes: dict[str, bytes | None]) -> str:
+def fault(reply: str, form: Form, before: Files, changes: dict[str, bytes | None], language: str) -> str:
     try:
-        edit = apply_reply(reply, form, before, list(before))
+        edit = apply_reply(reply, form, before, list(before), language)
     except Refused as refusal:
         return f"refused: {refusal.message[:200]}"
     for path, real in changes.items():
-        ours, syntax = edit.changes.get(path, before.get(path)), syntax_for(path)
+        ours, syntax = edit.changes.get(path, before.get(path)), syntax_for(path, language)
         if ours == real:
             continue
         if not (form == "declaration" and syntax and ours and real and path in before):
@@ -68,22 +75,26 @@ def fault(reply: str, form: Form, before: Files, changes: dict[str, bytes | None
 
 def measure(folder: Path, commits: int) -> Counter[str]:
     repo, counts = Repo(folder), Counter[str]()
-    paths = [path for path in repo.git.ls_tree("-rz", "--name-only", "HEAD").split("\0") if syntax_for(path)]
+    paths = repo.git.ls_tree("-rz", "--name-only", "HEAD").split("\0")
+    language = max(languages := Counter(filter(None, map(editing_language, paths))), key=languages.__getitem__)
+    paths = [path for path in paths if syntax_for(path, language)]
     for path, data in read(repo.head.commit, paths).items():
         try:
-            changed = apply_reply(fenced(path, display(path, data)), "declaration", {path: data}, [path]).changes
+            changed = apply_reply(
+                fenced(path, display(path, data)), "declaration", {path: data}, [path], language
+            ).changes
             problem = "changed" if changed else ""
         except Refused as refusal:
             problem = "" if refusal.cause == "no_edit" else refusal.message[:200]
         counts.update(files=1, wrong=bool(problem))
         if problem:
             print(f"{folder.name} {path}: {problem}", file=sys.stderr)
-    for name, before, changes in islice(fixes(repo), commits):
+    for name, before, changes in islice(fixes(repo, language), commits):
         counts["fixes"] += 1
         for form in FORMS:
-            reply = write_reply(before, changes, form)
+            reply = write_reply(before, changes, form, language)
             counts[form] += len(reply)
-            if problem := fault(reply, form, before, changes):
+            if problem := fault(reply, form, before, changes, language):
                 counts["wrong"] += 1
                 print(f"{folder.name} {name} {form}: {problem}", file=sys.stderr)
             if form == "declaration" and (escapes := whole_files(reply)):
@@ -99,6 +110,7 @@ def row(name: str, counts: Counter[str]) -> str:
 
 
 PY, GO = "def f{i}(a):\n    return a + {i}\n\n", "func f{i}() int {{\n\treturn {i}\n}}\n\n"
+JS = "function f{i}(a) {{\n  return a + {i}\n}}\n\n"
 METHOD, PAIR = "    def m{i}(self):\n        return {i}\n", "<<<<<<< SEARCH\n{}\n=======\n{}\n>>>>>>> REPLACE\n"
 LINE_PAIR = PAIR.format("    return a + {i}", "    a += 1\n    return a - {i}")
 NEXT = "```\n```\n# file: a.py\n"
@@ -133,6 +145,11 @@ SHAPES: dict[str, tuple[Form, str, str, str, str, str]] = {
     "Go, imports": ("declaration", "a.go", "package a\n", 'import "a/b{i}"\n', "", 'import "c/b{i}"\n'),
     "Go, deletions": ("declaration", "a.go", "package a\n", GO, "", "// delete: f{i}\n// delete: T.g{i}\n"),
     "new Go files": ("declaration", "a.go", "package a\n", "", "var a = 1\n", "// file: n{i}.go (new)\nvar b = 1\n"),
+    "JavaScript, new functions": ("declaration", "a.js", "", JS, "", JS.replace("f{i}", "g{i}")),
+    "JavaScript, replaced methods": ("declaration", "a.js", "", "class A{i} {{ m() {{}} }}\n", "", "class A{i} {{ m(a) {{}} }}\n"),
+    "JavaScript, statements": ("declaration", "a.js", "", "add(a{i}, 1)\n", "", "add(a{i}, 2)\nadd(b{i})\n"),
+    "JavaScript, imports": ("declaration", "a.js", "", "import b{i} from 'a'\n", "", "import {{ b{i} }} from 'c{i}'\n"),
+    "JavaScript, deletions": ("declaration", "a.js", "", JS, "", "// delete: f{i}\n// delete: T.g{i}\n"),
     "a whole file": ("whole-file", "a.py", "", PY, "", PY.replace("+", "-")),
     "pairs": ("search-replace", "a.py", "", PY, "", LINE_PAIR),
     "pairs in blocks": ("search-replace", "a.py", "", PY, "", LINE_PAIR + NEXT),
@@ -146,7 +163,8 @@ def seconds(shape: tuple[Form, str, str, str, str, str], count: int) -> float:
         top + "".join(each.format(i=i, j=i + 1) for i in range(count)) for top, each in (parts[:2], parts[2:])
     )
     start = time.process_time()
-    apply_reply(f"```\n# file: {path}\n{code.removesuffix(NEXT)}```\n", form, {path: text.encode()}, [path])
+    reply = f"```\n# file: {path}\n{code.removesuffix(NEXT)}```\n"
+    apply_reply(reply, form, {path: text.encode()}, [path], editing_language(path))
     return time.process_time() - start
 
 

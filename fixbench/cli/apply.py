@@ -11,7 +11,7 @@ from fixbench.errors import InputError
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Go or Python source file.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Go, Python, JavaScript or TypeScript source file.")],
     fragment: Annotated[
         str, typer.Argument(metavar="FRAGMENT", help="A file of declarations, bare or fenced; - for standard input.")
     ],
@@ -22,11 +22,14 @@ def command(
     from fixbench.edits import Refused, display
     from fixbench.edits.diff import write_diff
     from fixbench.edits.single import apply_fragment
-    from fixbench.edits.syntaxes import syntax_for
+    from fixbench.edits.syntaxes import editing_language, syntax_of
 
     before = file.read_bytes()
-    if not (syntax := syntax_for(file.name)):
-        raise InputError(f"{file} is not a Go or Python file.", "Give the source file first, and then the fragment.")
+    if not (syntax := syntax_of(editing_language(file.name))):
+        raise InputError(
+            f"{file} is not a Go, Python, JavaScript or TypeScript file.",
+            "Give the source file first, and then the fragment.",
+        )
     text = display(fragment, sys.stdin.buffer.read() if fragment == "-" else Path(fragment).read_bytes())
     try:
         after = apply_fragment(file.as_posix(), before, text)

@@ -15,7 +15,7 @@ from fixbench.edits.records import Block, Edit, Form, Leniencies, Refused
 from fixbench.edits.reply import blocks, read_blocks
 from fixbench.edits.routing import Routed, routed
 from fixbench.edits.search import with_replacements
-from fixbench.edits.syntaxes import syntax_for
+from fixbench.edits.syntaxes import syntax_for, syntax_of
 from fixbench.edits.whole import is_excerpt, replaced
 from fixbench.languages.registry import for_path
 from fixbench.languages.syntax import Syntax
@@ -27,7 +27,7 @@ def apply_reply(reply: str, form: Form, files: Mapping[str, bytes], shown: Seque
     changes: dict[str, bytes | None] = {}
     where = ""
     try:
-        by_path = routed(read_blocks(reply, leniencies), form, files, shown, leniencies)
+        by_path = routed(read_blocks(reply, leniencies, syntax_of(language)), form, files, shown, leniencies, language)
         for path, parts in by_path.items():
             where = f"{path}: "
             try:

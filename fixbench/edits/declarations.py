@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fixbench.edits.doubts import refuse_clashes, refuse_near_copies
 from fixbench.edits.elision import is_quotation
 from fixbench.edits.fragment import Fragment, read_fragment
 from fixbench.edits.merge import merged
 from fixbench.edits.original import Original, Surroundings
 from fixbench.edits.records import Leniencies, Refused
 from fixbench.edits.splice import Unanchored, spliced
+from fixbench.edits.strays import strays
 from fixbench.languages.syntax import Declaration, Syntax, Unreadable
 
 _DEFINITIONS = ("function", "class")
@@ -52,6 +54,8 @@ def with_declarations(text: str, blocks: Sequence[tuple[str, bool]], syntax: Syn
         result = _with_fragments(result, whole, syntax, leniencies)
         result = _with_splices(result, late, syntax, leniencies, needed=False)
         syntax.check(result)
+        if syntax.strict:
+            refuse_clashes(text, result, syntax)
     except Unreadable as error:
         raise Refused(f"With your edit the file could not be read: {error}. Send whole declarations.") from None
     return result
@@ -79,7 +83,7 @@ def _with_splices(
                 result = merged(result, syntax.parse(whole), set(), syntax, leniencies)
                 leniencies.add("inferred_scope")
                 continue
-            if not optional or _begins_a_definition(statements):
+            if not optional or _begins_a_definition(statements, syntax):
                 raise
             failure = refusal
             leniencies.add("ignored_block")
@@ -88,8 +92,10 @@ def _with_splices(
     return result
 
 
-def _begins_a_definition(code: str) -> bool:
-    return bool(re.search(r"^(?:func|def|class) ", code, re.M)) and code.count("\n") > 3
+def _begins_a_definition(code: str, syntax: Syntax) -> bool:
+    return (
+        bool(re.search(rf"^(?:(?:func|def|class) |{syntax.opens_code or '(?!)'})", code, re.M)) and code.count("\n") > 3
+    )
 
 
 def _with_fragments(text: str, fragments: Sequence[Fragment], syntax: Syntax, leniencies: Leniencies) -> str:
@@ -105,6 +111,8 @@ def _with_fragments(text: str, fragments: Sequence[Fragment], syntax: Syntax, le
             leniencies.add("absent_delete")
     text = syntax.with_imports(text, [fragment.text for fragment in fragments])
     deleted = {name for fragment in fragments for name in fragment.deleted}
+    if syntax.strict:
+        refuse_near_copies(syntax.parse(text), sent, deleted)
     return merged(text, sent, deleted, syntax, leniencies)
 
 
@@ -128,15 +136,22 @@ def _divided(fragment: Fragment, around: Surroundings, syntax: Syntax) -> tuple[
     sent = [
         d for d in fragment.declarations if d.kind not in ("package", "filler") and (d.kind != "import" or d.indent)
     ]
-    if not _is_loose(sent, around):
-        return fragment, ""
     # Definitions at the margin may stand above or below the statements.
     inner = [d for d in sent if d.kind not in (*_DEFINITIONS, "type") or d.indent]
+    if syntax.strict:
+        doubted = set(map(id, strays(sent, around)))
+        lines = {id(d) for d in inner if not d.exported and around.original.top_names.isdisjoint(d.names)}
+        inner = [d for d in sent if doubted and id(d) in doubted | lines]
+    if not (inner if syntax.strict else _is_loose(sent, around)):
+        return fragment, ""
     start = max((d.end + 1 for d in fragment.declarations if d.end < inner[0].start and d.kind != "filler"), default=0)
     below = (d.start for d in fragment.declarations if d.start > inner[-1].end and d.kind != "filler")
     end = min(below, default=len(fragment.text))
     rest = fragment.text[:start] + fragment.text[end:]
-    return replace(fragment, text=rest, declarations=syntax.parse(rest)), fragment.text[start:end]
+    try:
+        return replace(fragment, text=rest, declarations=syntax.parse(rest)), fragment.text[start:end]
+    except Unreadable:
+        return replace(fragment, text="", declarations=()), fragment.text
 
 
 def _is_loose(sent: Sequence[Declaration], around: Surroundings) -> bool:

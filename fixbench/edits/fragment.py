@@ -15,6 +15,8 @@ from fixbench.languages.syntax import Declaration, Syntax, Unreadable
 _DELETE = re.compile(r"\s*(?://|#)\s*(?:delete:\s*(\S.*)|(?i:delete|remove):\s*([\w.]+|import \S+)\s*)")
 _BARE_DELETE = re.compile(r"^(?=delete: \S)", re.M)
 _KEYWORD = re.compile(r"(?:func|type|var|const|def|class|method|function) ")
+_ROLES = ("static", "get", "set", "type", "interface", "namespace")
+_MODIFIERS = {"export", "async", "function", "class", "const", "let", "var", "enum", "private", "protected", "public"}
 _RECEIVER = re.compile(r"^\((?:\w+ )?\*?(\w+)[^()]*\)[. ]?(?=\w)")
 
 
@@ -36,7 +38,7 @@ def read_fragment(text: str, original: Original, leniencies: Leniencies) -> Frag
     syntax, known = original.syntax, original.lines
     if _BARE_DELETE.search(text) and "\ndelete: " not in original.text:
         text = _BARE_DELETE.sub(f"{syntax.comment} ", text)
-    if (moved := _realigned(text, original)) != text:
+    if not syntax.strict and (moved := _realigned(text, original)) != text:
         leniencies.add("whitespace_mismatch")
         text = moved
     try:
@@ -46,7 +48,8 @@ def read_fragment(text: str, original: Original, leniencies: Leniencies) -> Frag
     kept, deleted, imports, offset = [], set(), [], 0
     for line in lines_of(text):
         directive, elision = _DELETE.fullmatch(line), is_elision(line) and line.lstrip().startswith(("/", "#"))
-        prefix = _scope(declarations, offset, line) if (directive or elision) and line not in known else None
+        is_code = line in known or (syntax.strict and line.lstrip().startswith("#"))  # a private member
+        prefix = _scope(declarations, offset, line) if (directive or elision) and not is_code else None
         offset += len(line) + 1
         if prefix is None:
             kept.append(line)
@@ -57,7 +60,8 @@ def read_fragment(text: str, original: Original, leniencies: Leniencies) -> Frag
         elif (target := (directive[1] or directive[2]).strip().strip("`")).startswith(("import ", "from ")):
             imports.append(target.removeprefix("import "))
         else:
-            deleted |= {name if name.startswith(prefix) else prefix + name for name in _names(target)}
+            names = _exact(target, prefix, original) if syntax.strict else []
+            deleted |= {name if name.startswith(prefix) else prefix + name for name in names or _names(target)}
     try:
         return Fragment(joined(kept), syntax.parse(joined(kept)), frozenset(deleted), tuple(imports))
     except Unreadable as error:
@@ -102,13 +106,23 @@ def _stands_alone(text: str, syntax: Syntax) -> bool:
     )
 
 
+def _exact(target: str, prefix: str, original: Original) -> list[str]:
+    """A name as the file has it, perhaps after words that tell it from another: `static size`, `type Size`."""
+    target = target.rstrip(";").replace('"', "'")
+    *words, name = target.removesuffix("()").split() or [""]
+    roles = "_".join("type" if word == "interface" else word for word in words if word in _ROLES)
+    plain = [name] if set(words) - {"export"} and set(words) <= _MODIFIERS else []
+    spellings = [target, *([f"{name}@{roles}"] if roles else []), *plain]
+    return [each for each in spellings if {each, prefix + each} & original.qualified_names][:1]
+
+
 def _names(target: str) -> list[str]:
     """`A, T.B`, `func (t *T) B(x int)` and the like. Anything else is a statement, named by how it begins."""
     plain = re.split(r" (?://|#|- |\((?=[a-z]+[ )]))", _RECEIVER.sub(r"\1.", _KEYWORD.sub("", target, 1)))[0]
     if _KEYWORD.match(target) or target.startswith("("):
         plain = plain.partition("(")[0]
     names = [part.strip(" `*").removesuffix("()") for part in plain.split(",")]
-    return names if all(re.fullmatch(r"[\w.@]+", name) for name in names) else [target.rstrip(":")]
+    return names if all(re.fullmatch(r"[\w.@$#]+", name) for name in names) else [target.rstrip(":")]
 
 
 def _scope(declarations: Sequence[Declaration], offset: int, line: str) -> str | None:
@@ -119,7 +133,7 @@ def _scope(declarations: Sequence[Declaration], offset: int, line: str) -> str |
     inside = offset < above.end
     if above.kind == "class" and (inside or len(margin(line)) > len(above.indent)):
         prefix = _scope(above.members, offset, line)
-        return None if prefix is None else f"{above.names[0]}.{prefix}"
+        return None if prefix is None else above.prefix + prefix
     if inside and above.kind in ("group", "import") and not above.positional:
         return _scope(above.members, offset, line)
     return None if inside else ""

@@ -33,13 +33,13 @@ def _file(path: str, before: bytes | None, after: bytes | None, form: Form, lang
     if form == "diff" and old != new:
         return in_fence("diff", write_diff(path, old, new))
     if new is None:
-        return fenced(path, f"{comment_for(path)} delete: file")
+        return fenced(path, f"{comment_for(path, language)} delete: file", language=language)
     if old is None or before is None:
-        return fenced(path, as_block("", new), "new")
+        return fenced(path, as_block("", new), "new", language)
     syntax = syntax_for(path, language) if form == "declaration" else None
     for text in _candidates(old, new, form, syntax):
         try:
-            edit = apply_reply(reply := fenced(path, text), form, {path: before}, [path], language)
+            edit = apply_reply(reply := fenced(path, text, language=language), form, {path: before}, [path], language)
         except Refused:
             continue
         ours = display(path, edit.changes.get(path, before) or b"")
@@ -47,7 +47,7 @@ def _file(path: str, before: bytes | None, after: bytes | None, form: Form, lang
             return reply
     if syntax and not alone and equivalent(old, new, old, syntax):
         return ""  # only stray comments or layout differ
-    return fenced(path, as_block(old, new), "whole")
+    return fenced(path, as_block(old, new), "whole", language)
 
 
 def _candidates(old: str, new: str, form: Form, syntax: Syntax | None) -> Iterator[str]:
@@ -69,7 +69,7 @@ class _Writer:
     anchored: bool
     """Resend the neighbour of each new declaration, to show where it goes."""
     outright: bool
-    """Replace changed classes instead of merging into them."""
+    """Replace changed classes instead of merging into them, and whatever a strict language might doubt."""
     deleted: list[str] = field(default_factory=list)
 
     def file(self, old: str, new: str) -> str:
@@ -77,7 +77,9 @@ class _Writer:
         gone = dict.fromkeys(each.name for each in had if each not in has)
         self.deleted += [f"import {name}" for name in gone]
         added = [each.statement for each in has if each not in had or each.name in gone]
-        constraint = [line for line in self.syntax.directives(new) if line.startswith("//go:build ")]
+        constraint = [
+            line for line in self.syntax.directives(new) if self.syntax.strict or line.startswith("//go:build ")
+        ]
         constraint = [line for line in constraint if line not in self.syntax.directives(old)]
         pieces = self.scope(entries(self.syntax.parse(old)), entries(self.syntax.parse(new)), "")
         deletes = [f"{self.syntax.comment} delete: {name}" for name in dict.fromkeys(self.deleted)]
@@ -89,7 +91,9 @@ class _Writer:
         self.deleted += [prefix + name for names in old for name in names if name not in remaining]
         changed = {key for key in new if list(map(self._text, new[key])) != list(map(self._text, old.get(key, [])))}
         for key in [key for key in new if key in changed and key in old and key]:
-            if len(new[key]) < len(old[key]) or (old[key][0].comments and not new[key][0].comments):
+            was, now = old[key][0], new[key][0]
+            doubted = self.syntax.strict and self.outright
+            if len(new[key]) < len(old[key]) or (was.comments and not now.comments) or doubted:
                 self.deleted.append(prefix + key[0])
         anchors = set()
         for index, declaration in enumerate(after if self.anchored and len(after) > 1 else []):
@@ -113,7 +117,10 @@ class _Writer:
         if name in self.deleted or lost or (self.outright and old.text != new.text):
             self.deleted.append(name)
             return f"{new.text}\n"
-        members = self.scope(entries(old.members, nested=True), entries(new.members, nested=True), f"{name}.")
-        opening = f"{new.indent}class {new.names[0]}:" if header(old) == header(new) else header(new)
+        members = self.scope(entries(old.members, nested=True), entries(new.members, nested=True), prefix + new.prefix)
+        opening, closing = self.syntax.shell(new)
+        opening = new.indent + opening if header(old) == header(new) else header(new)
         comments = "" if new.comments == old.comments else new.comments
-        return f"{comments}{opening}\n" + ("\n".join(members) or f"{new.indent}    ...\n")
+        body = "\n".join(members)
+        rest = f"{body}{new.indent}{closing}\n" if closing else body or f"{new.indent}    ...\n"
+        return f"{comments}{opening}\n{rest}"

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from fixbench.edits.doubts import refuse_excerpt, refuse_running_on
 from fixbench.edits.elision import refuse_elision
 from fixbench.edits.outline import Names, Node, outline
 from fixbench.edits.placement import LoadOrder, gaps, reorder_fields, wanted
 from fixbench.edits.records import Leniencies, Refused
 from fixbench.edits.scopes import by_scope
-from fixbench.languages.syntax import Declaration, Syntax, walk
+from fixbench.languages.syntax import Declaration, Syntax, base_name, walk
 
 _NOT_MERGED = ("package", "filler", "loose")
 
@@ -18,12 +19,14 @@ def merged(text: str, sent: Sequence[Declaration], deleted: set[str], syntax: Sy
     root = outline(text, syntax.parse(text))
     merger = _Merger(text, syntax, leniencies, set(qualified_names(sent)), deleted)
     merger.delete(root, set(qualified_names(new for new in sent if new.kind != "statement")))
-    for scope, own in by_scope(root, [new for new in sent if new.kind != "import"], leniencies).items():
+    for scope, own in by_scope(root, [new for new in sent if new.kind != "import"], syntax, leniencies).items():
         merger.declared |= set(qualified_names(own, scope.prefix))
         merger.merge(scope, own)
-    for node in root.descendants():
+    for node in root.descendants() if syntax.filler else []:
         if node.declaration.kind == "class" and node.declaration.members and not node.members:
-            node.tail = f"\n{node.declaration.members[0].indent}pass{node.tail}"
+            node.tail = f"\n{node.declaration.members[0].indent}{syntax.filler}{node.tail}"
+    if syntax.strict:
+        refuse_running_on(root, syntax.parse(root.text))
     return root.text
 
 
@@ -33,14 +36,9 @@ def qualified_names(declarations: Iterable[Declaration], prefix: str = "") -> It
             continue
         yield from (prefix + name for name in declaration.names)
         if declaration.kind == "class":
-            yield from qualified_names(declaration.members, f"{prefix}{declaration.names[0]}.")
+            yield from qualified_names(declaration.members, prefix + declaration.prefix)
         elif declaration.kind == "statement":
             yield from qualified_names(declaration.members, prefix)
-
-
-def base_name(name: str) -> str:
-    """`size` for `size@setter`."""
-    return re.sub(r"(?<=\w)@.*", "", name) if re.match(r"[\w.]+@", name) else name
 
 
 def lone(spec: Declaration, syntax: Syntax) -> tuple[str, str]:
@@ -48,6 +46,13 @@ def lone(spec: Declaration, syntax: Syntax) -> tuple[str, str]:
     code = f"{spec.indent}{spec.keyword} {spec.source[spec.body : spec.end]}" if spec.grouped else spec.code
     comments, code = (syntax.reindented(part, spec.indent, "", part) for part in (spec.comments, code))
     return comments, code
+
+
+def _meant(nodes: list[Node], name: str) -> list[Node]:
+    """A plain name spares a type or a static member of that name, unless it can mean nothing else."""
+    names = [{node.scope.prefix + own for own in node.declaration.names} for node in nodes]
+    exact = [node for node, own in zip(nodes, names, strict=True) if own & {name, f"{name}@overload"}]
+    return exact or nodes
 
 
 @dataclass
@@ -66,6 +71,8 @@ class _Merger:
                 called.setdefault(name, []).append(node)
         for name in sorted(self.deleted - redeclared):
             nodes = [node for node in called.get(name, []) if node.is_present]
+            if self.syntax.strict:
+                nodes = _meant(nodes, name)
             if name in self.declared:  # by a statement, perhaps one that now holds what stood alone
                 for node in nodes:
                     if node.scope is root and node.declaration.kind != "statement":
@@ -84,7 +91,8 @@ class _Merger:
 
     def _remove(self, node: Node, name: str) -> None:
         old, scope = node.declaration, node.scope
-        if others := {scope.prefix + base_name(own) for own in old.names} - self.deleted - {base_name(name)}:
+        others = {scope.prefix + base_name(own) for own in old.names} - self.deleted - {base_name(name)}
+        if others and not (old.exported and old.kind in ("function", "class")):
             if others <= self.declared:
                 return
             raise Refused(f"`{name}` is declared together with others. Send this as it should be:\n\n{old.code}")
@@ -101,9 +109,11 @@ class _Merger:
     def _refuse_deleting_a_field(self, owners: list[Node], name: str) -> None:
         owner, _, member = name.rpartition(".")
         for node in owners:
-            listed = node.is_present and node.declaration.kind == "type" and owner not in self.declared
+            kinds = ("type", "value") if self.syntax.strict else ("type",)
+            listed = node.is_present and node.declaration.kind in kinds and owner not in self.declared
             if listed and re.search(rf"^\s+{re.escape(member)}\b", node.declaration.code, re.M):
-                raise Refused(f"`{name}` is part of `{owner}`. Send that type without it:\n\n{node.declaration.code}")
+                kind, code = node.declaration.kind, node.declaration.code
+                raise Refused(f"`{name}` is part of `{owner}`. Send that {kind} without it:\n\n{code}")
 
     def merge(self, scope: Node, sent: Sequence[Declaration]) -> None:
         sent = self._standing(scope, list(self._opened(scope, sent)))
@@ -172,7 +182,7 @@ class _Merger:
     def _sum(self, copies: list[Declaration], *, known: bool) -> Declaration:
         members = tuple(member for copy in copies for member in copy.members)
         if known:
-            stated = [c for c in copies if c.source[c.code_start : c.body].strip() != f"class {c.names[0]}:"]
+            stated = [c for c in copies if c.source[c.code_start : c.body].strip() != self.syntax.shell(c)[0]]
             return replace(stated[-1] if stated else copies[0], members=members)
         self.leniencies.add("repeated_declaration")
         if {member.names for member in members} <= {member.names for member in copies[-1].members}:
@@ -227,6 +237,13 @@ class _Merger:
     def _replace_overlapping(self, olds: list[Node], new: Declaration) -> Node:
         for old in olds:
             lost = {old.scope.prefix + name for name in old.declaration.names} - self.declared - self.deleted
+            if old.declaration.kind == new.kind == "class" and old.declaration.names[0] == new.names[0]:
+                continue  # it keeps its header
+            if lost and self.syntax.strict:
+                raise Refused(
+                    f"Yours would drop `{min(lost)}`. Add the comment `delete: {min(lost)}`, "
+                    f"or send all that this declares:\n\n{old.declaration.code}"
+                )
             # One name out of several may be an excerpt. A shorter list is meant to be shorter.
             if lost and len(new.names) == 1 and old.declaration.kind not in ("group", "statement"):
                 raise Refused(f"Yours would drop `{min(lost)}`. Send all that this declares:\n\n{old.declaration.code}")
@@ -270,6 +287,8 @@ class _Merger:
             held = {d.names[0] for d in walk([old]) if d.kind in ("function", "class") and d.names[0] in old.binds}
             if lost := held - new.binds - self.declared - self.deleted:
                 raise Refused(f"Yours would drop `{min(lost)}`. Send the whole statement:\n\n{old.code}")
+        if self.syntax.strict:
+            refuse_excerpt(old, new, node.scope.prefix + old.names[0], self.declared)
         stub = re.compile(r":\s*\.\.\.\s*(?:#.*)?\Z")
         if old.kind == "function" and stub.search(new.code) and not stub.search(old.code):
             raise Refused(f"`...` would replace the body of `{old.names[0]}`. Send it in full, or leave it out.")
@@ -279,7 +298,7 @@ class _Merger:
         comments = self.syntax.reindented(new.comments, new.indent, old.indent, self.original) or old.comments
         node.head = comments + self.syntax.merged_header(old, new)
         node.declaration = replace(old, needs=old.needs | new.needs)
-        if not old.members and any(member.kind not in _NOT_MERGED for member in new.members):
+        if self.syntax.filler and not old.members and any(member.kind not in _NOT_MERGED for member in new.members):
             node.tail = ""  # a `pass` on the class's own line
         self.merge(node, new.members)
         reorder_fields(node, new.members)
@@ -316,7 +335,8 @@ class _Merger:
             return ""
         if members := scope.declaration.members:
             return members[0].indent
-        return scope.declaration.indent + ("\t" if "\n\t" in self.original else "    ")
+        spaces = "  " if self.syntax.strict and re.search(r"\n  \w", self.original) else "    "
+        return scope.declaration.indent + ("\t" if "\n\t" in self.original else spaces)
 
     def _fitted(self, new: Declaration, indent: str, *, grouped: bool) -> tuple[str, str]:
         """The comments and code of `new`, as they must be written in their new place."""

@@ -43,6 +43,14 @@ class Original:
         return {name for d in walk(self.declarations) if d.kind != "package" for name in d.names}
 
     @cached_property
+    def top_names(self) -> set[str]:
+        return {name for d in self.declarations for name in d.names}
+
+    @cached_property
+    def members(self) -> set[str]:
+        return {name for d in walk(self.declarations) if d.method for name in d.names}
+
+    @cached_property
     def qualified_names(self) -> set[str]:
         return set(qualified_names(self.declarations))
 
@@ -67,6 +75,29 @@ class Surroundings:
     @cached_property
     def locals(self) -> set[str]:
         return {name for body in self.bodies for name in self.original.syntax.locals(body)}
+
+    @cached_property
+    def untouched(self) -> list[Declaration]:
+        """All that the reply leaves alone, with classes opened."""
+        resent = {(d.names, d.method) for d in walk(self.sent) if not d.indent or d.method}
+        return [d for d in walk(self.original.declarations) if d.kind != "class" and (d.names, d.method) not in resent]
+
+    @cached_property
+    def inner(self) -> set[str]:
+        """What is declared inside those."""
+        locals_of = self.original.syntax.locals
+        return {n for d in self.untouched for n in locals_of(d.code) - d.binds - {"_", *(f".{n}" for n in d.binds)}}
+
+    @cached_property
+    def inner_lines(self) -> set[str]:
+        return {line.strip() for d in self.untouched for line in d.code.split("\n")[1:]}
+
+    @cached_property
+    def top_level(self) -> set[str]:
+        """The names that the file or the reply binds."""
+        texts = {self.original.text, *(d.source for d in self.sent)}
+        imported = (each.name for text in texts for each in self.original.syntax.imports(text))
+        return {*imported, *(name for d in (*self.original.declarations, *self.sent) for name in d.binds)}
 
     @cached_property
     def binders(self) -> Counter[str]:

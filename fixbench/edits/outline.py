@@ -54,7 +54,7 @@ class Node:
         """What qualifies the names of its members, as in `Outer.Inner.`."""
         above = self.parent.prefix if self.parent else ""
         named = self.parent and self.declaration.kind in ("class", "function")
-        return f"{above}{self.declaration.names[0]}." if named else above
+        return above + self.declaration.prefix if named else above
 
     def entries(self) -> Iterator["Node"]:
         """What is declared in this scope, with groups opened."""

@@ -145,7 +145,7 @@ def gaps(scope: Node, new: Declaration, index: int, syntax: Syntax) -> tuple[str
         if not syntax.define_before_use:
             return "\n\n"
         if {new.kind, other.kind} & set(_CALLABLE):
-            return "\n\n" if scope.parent else "\n\n\n"
+            return "\n\n" if scope.parent or syntax.strict else "\n\n\n"
         alike = other.kind == new.kind and not new.members and ("__doc__",) not in (new.names, other.names)
         return "\n" if alike else "\n\n"
 

@@ -6,7 +6,7 @@ from importlib.resources import files
 from fixbench.edits.encoding import lines_of
 from fixbench.edits.records import Form
 from fixbench.edits.reply import splitting_tag
-from fixbench.edits.syntaxes import syntax_for
+from fixbench.edits.syntaxes import shown_syntax, syntax_of
 from fixbench.languages.registry import name_in_prompts
 
 
@@ -17,16 +17,16 @@ def instructions(form: Form, language: str) -> str:
     folder = files("fixbench.edits") / "instructions"
     own = folder / f"{form}.{language}.md"
     template = (own if own.is_file() else folder / f"{form}.md").read_text(encoding="utf-8")
-    path = {"go": "path/to/name.go", "python": "path/to/name.py"}.get(language, "path/to/name")
-    values = {"language": name_in_prompts(language) or "text", "path": path, "comment": comment_for(path)}
+    path = f"path/to/name.{syntax.suffixes[0]}" if (syntax := syntax_of(language)) else "path/to/name"
+    values = {"language": name_in_prompts(language) or "text", "path": path, "comment": comment_for(path, language)}
     return Environment(undefined=StrictUndefined).from_string(template).render(values).strip()
 
 
-def fenced(path: str, text: str, mode: str = "") -> str:
-    """`text` under its file's tag, in a fence that nothing in it can close."""
-    syntax = syntax_for(path)
-    language = syntax.name if syntax else "".join(re.findall(r"\.([a-z]+)$", path)) or "text"
-    return in_fence(language, text, f"{comment_for(path)} file: {path}{f' ({mode})' if mode else ''}\n")
+def fenced(path: str, text: str, mode: str = "", language: str = "") -> str:
+    """`text` under its file's tag, in a fence that nothing in it can close. `language` is the task's."""
+    syntax = shown_syntax(path, language)
+    name = syntax.fences(path)[0] if syntax else "".join(re.findall(r"\.([a-z]+)$", path)) or "text"
+    return in_fence(name, text, f"{comment_for(path, language)} file: {path}{f' ({mode})' if mode else ''}\n")
 
 
 def in_fence(language: str, text: str, tag: str = "") -> str:
@@ -37,5 +37,5 @@ def in_fence(language: str, text: str, tag: str = "") -> str:
     return f"{fence}{language}\n{tag}{text}{end}{fence}"
 
 
-def comment_for(path: str) -> str:
-    return syntax.comment if (syntax := syntax_for(path)) else "#"
+def comment_for(path: str, language: str = "") -> str:
+    return syntax.comment if (syntax := shown_syntax(path, language)) else "#"

@@ -1,6 +1,7 @@
 """A reply -> its blocks of code, read as they were meant and not as Markdown would have them."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from fixbench.edits.markers import DAMAGED, DIVIDER, HUNK, REPLACE, SEARCH, mark
 from fixbench.edits.reasoning import answer
 from fixbench.edits.records import Block, Leniencies
 from fixbench.edits.tags import Tag, read_info, read_tag
+from fixbench.languages.syntax import Syntax
 
 _FENCE = re.compile(r"([ \t]*+(?:[-*] |\d+\. )?)(`{3,}+|~{3,}+)([^`]*)")
 _FENCE_AFTER_PROSE = re.compile(r"[^`]*(?:`[^`]+`[^`]*)*+(```)([a-z]+)\s*")
@@ -36,10 +38,13 @@ class _Fence(NamedTuple):
 class _Reader:
     lines: list[str]
     leniencies: Leniencies
+    syntax: Syntax | None
     position: int = 0
     found: list[Block] = field(default_factory=list)
 
     def __post_init__(self) -> None:
+        self.suffixes = self.syntax.suffixes if self.syntax else ()
+        self.opens_code = re.compile((self.syntax and self.syntax.opens_code) or "(?!)").match
         self.fences = {index: fence for index, line in enumerate(self.lines) if (fence := _fence(line))}
         self.last_fence = max(self.fences, default=-1)
         self.last_replace = max((i for i, line in enumerate(self.lines) if REPLACE.fullmatch(line)), default=-1)
@@ -64,16 +69,16 @@ class _Reader:
     def _block(self, fence: _Fence, prose: list[str]) -> None:
         self._unfenced(prose, alone=False)
         above = [line for line in prose if line.strip()]
-        language, tag = read_info(fence.info)
+        language, tag = read_info(fence.info, self.suffixes)
         # A sentence may come between a heading and its block, but then the heading must say that it is a tag.
         distant = (t for line in reversed(above[-3:]) if (t := read_tag(line)) and t.style != "bare")
-        tag = tag or (read_tag(above[-1]) if above else None) or next(distant, None)
+        tag = tag or (read_tag(above[-1], self.suffixes) if above else None) or next(distant, None)
         body, inner = self._body(fence, language, tag)
         body = _dedented(body, fence.indent)
         named = tag or next((read_tag(line) for line in body if line.strip()), None)
         if language in ("markdown", "md", "") and not named and _wraps(body, fence):
             self.leniencies.add("nested_fence")
-            self.found += _Reader(body, self.leniencies).read()
+            self.found += _Reader(body, self.leniencies, self.syntax).read()
             return
         self._add(body, inner or language, tag, above[-1] if above else "", split=len(fence.mark) == 3)
 
@@ -87,7 +92,7 @@ class _Reader:
             self.position += 1
             if not fence:
                 if not has_code and line.strip():
-                    own = None if any(map(str.strip, body)) else read_tag(line)
+                    own = None if any(map(str.strip, body)) else read_tag(line, self.suffixes)
                     tag, has_code = own or tag, not own
                 searching = bool(SEARCH.fullmatch(line)) or (searching and not REPLACE.fullmatch(line))
                 # A hunk or a pair may begin in the middle of a docstring.
@@ -154,7 +159,7 @@ class _Reader:
         return next((i for i in range(self.position, len(self.lines)) if self.lines[i].strip()), None)
 
     def _add(self, body: list[str], language: str, tag: Tag | None, lead: str, *, split: bool) -> None:
-        tag, body = _own_tag(body, tag)
+        tag, body = _own_tag(body, tag, self.suffixes)
         if not tag and self.found and self.found[-1].path and not self.found[-1].text.strip():
             self.leniencies.add("doubled_fence")
             empty = self.found.pop()
@@ -178,14 +183,16 @@ class _Reader:
         """Code outside any fence counts if it is all there is, carries a tag or a marker, or defines something."""
         marks = [index for index, line in enumerate(prose) if _is_marker(line, prose[index + 1 : index + 2])]
         marks += [i + 1 for i, line in enumerate(prose[1:]) if DIVIDER.fullmatch(line) and looks_like_code(prose[i])]
-        start = min([index for index, line in enumerate(prose) if _CODE.match(line)] + marks, default=None)
+        own = [index for index, line in enumerate(prose) if self.opens_code(line)]
+        start = min([index for index, line in enumerate(prose) if _CODE.match(line)] + own + marks, default=None)
+        defines = any(map(_DEFINITION.match, prose)) or any(prose[index].endswith("{") for index in own)
         tagged = next((index for index, line in enumerate(prose) if splitting_tag(line)), None)
         marked = any(marks_a_pair(prose[index]) for index in marks)
         if tagged is not None and (start is None or tagged < start):
             if not alone and start is None and not any(line.startswith(("\t", "    ")) for line in prose[tagged:]):
                 return
             start = tagged
-        elif start is None or not (alone or marks or any(map(_DEFINITION.match, prose))):
+        elif start is None or not (alone or marks or defines):
             return
         for index in reversed(range(start)):
             if prose[index].lstrip().startswith(("//", "# ", "#!")):
@@ -195,7 +202,9 @@ class _Reader:
         above = [line for line in prose[:start] if line.strip()]
         body = prose[start:] if marked else _without_trailing_prose(prose[start:])
         self.leniencies.add("missing_fence")
-        self._add(body, "", read_tag(above[-1]) if above else None, above[-1] if above else "", split=True)
+        self._add(
+            body, "", read_tag(above[-1], self.suffixes) if above else None, above[-1] if above else "", split=True
+        )
         prose.clear()
 
 
@@ -204,8 +213,9 @@ def blocks(reply: str) -> list[Block]:
     return read_blocks(reply, set())
 
 
-def read_blocks(reply: str, leniencies: Leniencies) -> list[Block]:
-    return _Reader(lines_of(answer(reply)), leniencies).read()
+def read_blocks(reply: str, leniencies: Leniencies, syntax: Syntax | None = None) -> list[Block]:
+    """`syntax` is that of the task's language."""
+    return _Reader(lines_of(answer(reply)), leniencies, syntax).read()
 
 
 def splitting_tag(line: str) -> Tag | None:
@@ -224,10 +234,10 @@ def _is_marker(line: str, following: list[str]) -> bool:
     return begins_hunk or marks_a_pair(line) or bool(HUNK.match(line) or DAMAGED.match(line))
 
 
-def _own_tag(body: list[str], above: Tag | None) -> tuple[Tag | None, list[str]]:
+def _own_tag(body: list[str], above: Tag | None, suffixes: Sequence[str]) -> tuple[Tag | None, list[str]]:
     """The tag that counts, and the code. A first line that is less plainly a tag than the one above is code."""
     first = next((index for index, line in enumerate(body) if line.strip()), None)
-    if first is None or body[first].startswith(("---", "+")) or not (own := read_tag(body[first])):
+    if first is None or body[first].startswith(("---", "+")) or not (own := read_tag(body[first], suffixes)):
         return above, body
     if not above or own.style == "strict" or (own.style, above.style) == ("labelled", "bare"):
         mode = above.mode if above and above.path == own.path else ""

@@ -12,7 +12,7 @@ from fixbench.edits.paths import Paths, mentioned, resolved
 from fixbench.edits.records import Block, Form, Leniencies, Refused
 from fixbench.edits.reply import looks_like_code
 from fixbench.edits.search import is_search_replace, pairs, searches
-from fixbench.edits.syntaxes import syntax_for
+from fixbench.edits.syntaxes import shown_syntax
 from fixbench.languages.syntax import Unreadable, walk
 
 _ALIASES = {"golang": "go", "py": "python", "python3": "python", "yml": "yaml"}
@@ -33,15 +33,20 @@ class Routed:
 
 
 def routed(
-    blocks: Sequence[Block], form: Form, files: Mapping[str, bytes], shown: Sequence[str], leniencies: Leniencies
+    blocks: Sequence[Block],
+    form: Form,
+    files: Mapping[str, bytes],
+    shown: Sequence[str],
+    leniencies: Leniencies,
+    language: str,
 ) -> dict[str, list[Routed]]:
-    edits = _edits(blocks, form, files, shown, leniencies)
+    edits = _edits(blocks, form, files, shown, leniencies, language)
     by_path: dict[str, list[Routed]] = {}
     previous, tree, tagged = None, Paths(files), any(block.path for block in edits)
     for block in edits:
         if block.path is not None:
             path = resolved(block.path, tree, shown, leniencies, new=block.mode == "new")
-        elif inferred := _inferred(block, form, files, shown, previous, leniencies):
+        elif inferred := _inferred(block, form, files, shown, previous, leniencies, language):
             path = inferred
         elif form in ("declaration", "whole-file") and tagged:
             leniencies.add("ignored_block")
@@ -64,7 +69,12 @@ def _without_drafts(parts: list[Routed], form: Form, leniencies: Leniencies) -> 
 
 
 def _edits(
-    blocks: Sequence[Block], form: Form, files: Mapping[str, bytes], shown: Sequence[str], leniencies: Leniencies
+    blocks: Sequence[Block],
+    form: Form,
+    files: Mapping[str, bytes],
+    shown: Sequence[str],
+    leniencies: Leniencies,
+    language: str,
 ) -> list[Block]:
     """The blocks that are in the form asked for. The form is what is measured, so no other is applied."""
     edits, foreign = [], []
@@ -84,9 +94,13 @@ def _edits(
         elif shape == form:
             edits += searches(block)
             leniencies.update(["tag_variant"] if block.mode == "whole" else [])
-        elif not shape and form in ("declaration", "whole-file") and (block.path or _may_be_source(block, shown)):
+        elif (
+            not shape
+            and form in ("declaration", "whole-file")
+            and (block.path or _may_be_source(block, shown, language))
+        ):
             edits.append(block)
-        elif shape or block.path or _may_be_source(block, shown):
+        elif shape or block.path or _may_be_source(block, shown, language):
             foreign.append(block)
         else:
             leniencies.add("ignored_block")
@@ -111,17 +125,17 @@ def _code(texts: Iterable[str]) -> set[str]:
     return {" ".join(line.split()) for line in lines if looks_like_code(line) and not re.match(r"@@|<<<|diff ", line)}
 
 
-def _may_be_source(block: Block, shown: Sequence[str]) -> bool:
-    return block.language in _UNNAMED or bool(_in_language(block, shown))
+def _may_be_source(block: Block, shown: Sequence[str], language: str) -> bool:
+    return block.language in _UNNAMED or bool(_in_language(block, shown, language))
 
 
-def _in_language(block: Block, shown: Sequence[str]) -> list[str]:
-    language = _ALIASES.get(block.language, block.language)
+def _in_language(block: Block, shown: Sequence[str], language: str) -> list[str]:
+    name = _ALIASES.get(block.language, block.language)
     suffixes = {path: path.rpartition(".")[2] for path in shown}
     return [
         path
         for path, suffix in suffixes.items()
-        if language == (syntax.name if (syntax := syntax_for(path)) else _ALIASES.get(suffix, suffix))
+        if name in (syntax.fences(path) if (syntax := shown_syntax(path, language)) else [_ALIASES.get(suffix, suffix)])
     ]
 
 
@@ -132,29 +146,30 @@ def _inferred(
     shown: Sequence[str],
     previous: str | None,
     leniencies: Leniencies,
+    language: str,
 ) -> str | None:
     """The one file that an untagged block can be for."""
     if len(shown) == 1 and previous in (None, shown[0]):
         return shown[0]
     leniencies.add("inferred_path")
-    candidates = [path for path in _in_language(block, shown) or shown if path in files]
+    candidates = [path for path in _in_language(block, shown, language) or shown if path in files]
     if len(named := mentioned(block.lead, shown)) == 1:
         return named[0]
     if len(candidates) == 1:
         return candidates[0]
-    scores = {path: _overlap(block, form, path, display(path, files[path])) for path in candidates}
+    scores = {path: _overlap(block, form, path, display(path, files[path]), language) for path in candidates}
     best = [path for path, score in scores.items() if score and score == max(scores.values())]
     if len(best) == 1 and (form == "whole-file" or sum(map(bool, scores.values())) == 1):
         return best[0]
     return previous if previous and (not best or previous in best) else None
 
 
-def _overlap(block: Block, form: Form, path: str, text: str) -> int:
+def _overlap(block: Block, form: Form, path: str, text: str, language: str) -> int:
     if form == "search-replace":
         return all("\n".join(body[: at[0]]).strip() in text for body, at in pairs(block.text, set(), []))
     if form == "diff":
         return all(line[1:].strip() in text for line in block.text.split("\n") if line.startswith((" ", "-")))
-    if not (syntax := syntax_for(path)):
+    if not (syntax := shown_syntax(path, language)):
         return 0
     try:
         sent, existing = syntax.parse(block.text), syntax.parse(text)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from fixbench.edits.outline import Node
 from fixbench.edits.records import Leniencies, Refused
-from fixbench.languages.syntax import Declaration
+from fixbench.languages.syntax import Declaration, Syntax, base_name
 
 _BARE_NAME = re.compile(r"(?<![.\w])(?<!def )\w+")
 
@@ -32,7 +32,9 @@ class _Uses:
         return not self.is_used(new) and bool(re.search(r"\(\s*self\b|@(?:class|static)method|def __", new.code))
 
 
-def by_scope(root: Node, sent: Sequence[Declaration], leniencies: Leniencies) -> dict[Node, list[Declaration]]:
+def by_scope(
+    root: Node, sent: Sequence[Declaration], syntax: Syntax, leniencies: Leniencies
+) -> dict[Node, list[Declaration]]:
     """What was sent for each scope, with the file's own last."""
     top = {node.declaration.names: node.declaration for node in root.members}
     resent = {new.names for new in sent}
@@ -41,7 +43,11 @@ def by_scope(root: Node, sent: Sequence[Declaration], leniencies: Leniencies) ->
         if node.scope is not root and node.scope.declaration.kind != "group" and not _is_resent(node.scope, resent):
             inner.setdefault(node.declaration.names, []).append(node)
     uses, bound = _Uses(root, sent), {name for node in root.members for name in node.declaration.binds}
-    homes = [_home(new, top.get(new.names), inner.get(new.names, []), root, uses, bound) for new in sent]
+    homes: list[Node | None]
+    if syntax.strict:
+        homes = [_plain_home(new, new.names in top, inner.get(new.names, []), root, syntax) for new in sent]
+    else:
+        homes = [_home(new, top.get(new.names), inner.get(new.names, []), root, uses, bound) for new in sent]
     beside: dict[str, set[Node]] = {}
     for new, home in zip(sent, homes, strict=True):
         beside.setdefault(new.source, set()).update([home] if home else [])
@@ -58,6 +64,17 @@ def _is_resent(scope: Node, resent: set[tuple[str, ...]]) -> bool:
     """Whether it lies in something that the reply replaces outright."""
     replaced = scope.declaration.kind != "class" and scope.declaration.names in resent
     return bool(scope.parent) and (replaced or _is_resent(scope.scope, resent))
+
+
+def _plain_home(new: Declaration, is_top: bool, inner: list[Node], root: Node, syntax: Syntax) -> Node:
+    """Where a member shows by its shape that it is one, it needs one class that has its name."""
+    scopes = list(dict.fromkeys(node.scope for node in inner if node.declaration.method == new.method))
+    if not new.method and (not scopes or (is_top and not new.indent)):
+        return root
+    if len(scopes) == 1 and (new.method or (new.indent and not is_top)):
+        return scopes[0]
+    places = " or ".join(f"`{syntax.shell(scope.declaration)[0]}`" for scope in scopes[:12]) or "its class"
+    raise Refused(f"It is not clear where `{base_name(new.names[0])}` belongs. Put it inside {places}.")
 
 
 def _home(

@@ -6,6 +6,7 @@ from fixbench.edits.apply import apply_reply
 from fixbench.edits.prompt import in_fence
 from fixbench.edits.records import Leniencies, Refused
 from fixbench.edits.reply import read_blocks
+from fixbench.edits.syntaxes import editing_language
 
 
 def apply_fragment(path: str, data: bytes, fragment: str) -> bytes:
@@ -23,7 +24,7 @@ def apply_fragment(path: str, data: bytes, fragment: str) -> bytes:
     if others := sorted(tag for tag in tags if posixpath.basename(tag.replace("\\", "/")) != name) or sorted(tags)[1:]:
         raise Refused(f"The fragment is for {others[0]}, and this command changes only {path}.")
     key = tags.pop() if tags else name
-    after = apply_reply(fragment, "declaration", {key: data}, [key]).changes.get(key, data)
+    after = apply_reply(fragment, "declaration", {key: data}, [key], editing_language(name)).changes.get(key, data)
     if after is None:
         raise Refused("The fragment deletes the file, which this command does not do.")
     return after

@@ -96,5 +96,7 @@ def _advice(text: str, statements: str, syntax: Syntax, problem: str) -> str:
     best = max(_units(syntax.parse(text), ()), key=likeness, default=None)
     if best is None or likeness(best)[:2] < (0, 1):
         return advice
-    headers = "".join(f"{around.indent}class {around.names[0]}:\n" for around in best[1])
-    return f"{advice} Your lines seem to belong in this one:\n\n{headers}{shortened(best[0].code, 12_000)}"
+    shells = [(around.indent, *syntax.shell(around)) for around in best[1]]
+    headers = "".join(f"{indent}{opening}\n" for indent, opening, _ in shells)
+    ends = "".join(f"\n{indent}{closing}" for indent, _, closing in reversed(shells) if closing)
+    return f"{advice} Your lines seem to belong in this one:\n\n{headers}{shortened(best[0].code, 12_000)}{ends}"

@@ -1,6 +1,7 @@
 """The line that says which file a block is for."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 _SUFFIXES = (
@@ -13,8 +14,6 @@ _LABELLED = re.compile(
     rf"(?P<path>[^\s()]+){_MODE}(?: [-\u2013\u2014] .*)?",
     re.I,
 )
-_BARE = re.compile(rf"(?P<path>[\w./\\@+-]+\.(?:{_SUFFIXES}))(?::\d+(?:-\d+)?)?{_MODE}")
-_IN_INFO = re.compile(rf"[\w./\\@+-]+\.(?:{_SUFFIXES})\b")
 
 
 class Tag(NamedTuple):
@@ -23,7 +22,12 @@ class Tag(NamedTuple):
     style: Literal["strict", "labelled", "bare"]
 
 
-def read_tag(line: str) -> Tag | None:
+def _path(suffixes: Sequence[str]) -> str:
+    return rf"[\w./\\@+-]+\.(?:{'|'.join([_SUFFIXES, *suffixes])})"
+
+
+def read_tag(line: str, suffixes: Sequence[str] = ()) -> Tag | None:
+    """`suffixes` are those of the task's language, which also mark a bare word as a path."""
     line = line.strip()
     if len(line) > 400:
         return None
@@ -32,16 +36,16 @@ def read_tag(line: str) -> Tag | None:
     plain = re.sub(r"[`*\"']|^(?:<!--|\d+\. )|-->$|\*/$", "", line).lstrip("/#->;=<[ \t").rstrip(":=->] \t")
     if (match := _LABELLED.fullmatch(plain)) and _is_path(match["path"]):
         return Tag(match["path"], _mode(match["mode"]), "labelled")
-    if match := _BARE.fullmatch(plain):
+    if match := re.fullmatch(rf"(?P<path>{_path(suffixes)})(?::\d+(?:-\d+)?)?{_MODE}", plain):
         return Tag(match["path"], _mode(match["mode"]), "bare")
     return None
 
 
-def read_info(info: str) -> tuple[str, Tag | None]:
+def read_info(info: str, suffixes: Sequence[str] = ()) -> tuple[str, Tag | None]:
     """The language and any path on a fence's own line, as in `go:flag.go` or `go title="flag.go"`."""
     info = info.strip()[:400]
     language = re.split(r"[^\w+.-]", info, maxsplit=1)[0].lower()
-    if not (path := _IN_INFO.search(info)):
+    if not (path := re.search(rf"{_path(suffixes)}\b", info)):
         return language, None
     mode = re.search(r"\((\w+)\)", info)
     tag = Tag(path[0], _mode(mode[1] if mode else None), "labelled")

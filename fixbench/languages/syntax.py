@@ -1,5 +1,6 @@
 """What the declaration applier needs to know of a language. All text here is decoded, with LF line ends."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol
@@ -54,11 +55,18 @@ class Declaration:
     """Moving it past another such declaration could change what the program does."""
     method: bool = False
     """It makes sense only inside a class."""
+    exported: bool = False
+    """It is marked for use by other files, which a local cannot be."""
     needs: frozenset[str] = frozenset()
     """Names that must be bound above it."""
     annotations: frozenset[str] = frozenset()
     """Names that must be too, unless the file puts off evaluating its annotations."""
     binds: frozenset[str] = frozenset()
+
+    @property
+    def prefix(self) -> str:
+        """What qualifies the names of its members. A namespace's are qualified as a class's are."""
+        return f"{self.names[0].removesuffix('@namespace')}."
 
     @property
     def comments(self) -> str:
@@ -84,6 +92,19 @@ class Syntax(Protocol):
     comment: str
     """What begins a line comment."""
     define_before_use: bool
+    filler: str
+    """What stands in a class that has no members, where no bracket closes one."""
+    strict: bool
+    """A member's shape, and never its indent, says that it is one; and what `edits/doubts.py` finds is refused."""
+    opens_code: str
+    """A pattern for lines that begin code outside a fence, besides those that `edits/reply.py` knows."""
+
+    @property
+    def suffixes(self) -> Sequence[str]:
+        """Those of its files. Instructions show the first."""
+
+    def fences(self, path: str) -> Sequence[str]:
+        """What a fence may call the language of this file. Prompts use the first."""
 
     def parse(self, text: str) -> Sequence[Declaration]:
         """The top level, in order. Raises Unreadable."""
@@ -114,6 +135,9 @@ class Syntax(Protocol):
     def reindented(self, code: str, old: str, new: str, context: str) -> str:
         """`code`, moved from one indentation to another, for the file `context`. Strings keep their value."""
 
+    def shell(self, declaration: Declaration) -> tuple[str, str]:
+        """The least that opens a class in a reply, and what closes it."""
+
     def merged_header(self, old: Declaration, new: Declaration) -> str:
         """The header of a class or group, with what `new` states in place of what `old` did."""
 
@@ -130,6 +154,11 @@ def walk(declarations: Iterable[Declaration]) -> Iterator[Declaration]:
     for declaration in declarations:
         yield declaration
         yield from walk(declaration.members)
+
+
+def base_name(name: str) -> str:
+    """`size` for `size@setter`."""
+    return re.sub(r"(?<=[\w$])@.*", "", name) if re.match(r"[\w.$#]+@", name) else name
 
 
 def line_start(text: str, offset: int) -> int:

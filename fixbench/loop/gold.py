@@ -48,5 +48,5 @@ class Gold:
             return gold_review(task)
         if task.expected == "no_change":
             path, source = task.reproduction_file, reproduction(self._sources.mirror(task.repo), task)
-            return f"DECISION: reproduce\n\n{fenced(path, display(path, source or b''))}\n"
+            return f"DECISION: reproduce\n\n{fenced(path, display(path, source or b''), language=task.language)}\n"
         return "DECISION: patch\n\n" * self._decides + gold_reply(self._sources, task, self._form)

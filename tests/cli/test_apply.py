@@ -70,9 +70,7 @@ def test_a_refusal_exits_1_and_writes_nothing(folder, fragment):
     assert result.stderr.startswith("refused: ")
 
 
-@pytest.mark.parametrize(
-    ("args", "said"), [(("q.go", "gone.txt"), "gone.txt"), (("/dev/null", "q.go"), "Go or Python")]
-)
+@pytest.mark.parametrize(("args", "said"), [(("q.go", "gone.txt"), "gone.txt"), (("/dev/null", "q.go"), "Go, Python")])
 def test_bad_input_exits_2(folder, args, said):
     result = fixbench("apply", *args)
     assert result.returncode == 2

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fixbench.edits import FORMS, Refused, apply_reply, fenced, write_reply
-from tests.support.edits import GO, PYTHON, applied, go, python, refusal
+from tests.edits.test_javascript_declarations import CJS, TS
+from tests.support.edits import GO, PYTHON, applied, go, javascript, python, refusal
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=80)
 bodies = st.dictionaries(st.sampled_from("abcdefg"), st.integers(0, 3), min_size=1)
@@ -17,6 +18,13 @@ GO_SHAPES = [
     "type {} [{}]struct{{}}",
 ]
 PYTHON_SHAPES = ["@wrap\ndef {}():\n    return {}", '{} = """\ndef x(): {}\n"""', "async def {}(\n    x,\n): return {}"]
+JAVASCRIPT_SHAPES = [
+    "export async function* {}() {{\n  yield /}}/.test('é') ? {} : <b>it's</b> // }}\n}}",
+    "const {} = `\n}}${{{}}}`",
+    "exports.{} = function () {{ return {} }};",
+    "interface {} {{\n  x: {}\n}}",
+    "class {} {{\n  @wrap\n  static get x() {{ return {} }}\n}}",
+]
 
 
 def declared(shapes, name, value):
@@ -48,6 +56,22 @@ def test_a_go_edit_changes_only_its_declarations_and_twice_equals_once(old, new)
 @given(bodies, bodies)
 def test_a_python_edit_changes_only_its_declarations_and_twice_equals_once(old, new):
     check_edit(python, PYTHON_SHAPES, "import os\n", "#", old, new)
+
+
+@quick
+@given(bodies, bodies)
+def test_a_javascript_edit_changes_only_its_declarations_and_twice_equals_once(old, new):
+    check_edit(javascript, JAVASCRIPT_SHAPES, "'use strict'\n", "//", old, new)
+
+
+@settings(quick, max_examples=300)
+@given(st.sampled_from([TS, CJS]), st.randoms(use_true_random=True))
+def test_any_pieces_of_javascript_are_applied_or_refused_without_a_crash(source, random):
+    rows = (TS + CJS + "\n".join(SCRAPS)).split("\n")
+    starts = random.sample(range(len(rows)), random.randint(1, 3))
+    pieces = [row for start in starts for row in rows[start : start + random.randint(1, 6)]]
+    with contextlib.suppress(Refused):
+        javascript("\n".join(pieces), source)
 
 
 SCRAPS = [

@@ -160,3 +160,8 @@ def go(fragment, source=GO):
 
 def python(fragment, source=PYTHON):
     return applied(f"```python\n{fragment}\n```", s_py=source)[0].get("s.py", source)
+
+
+def javascript(fragment, source):
+    edit = apply_reply(f"````ts\n{fragment}\n````", "declaration", {"a.ts": source.encode()}, ["a.ts"], "javascript")
+    return edit.changes.get("a.ts", source.encode()).decode()

@@ -21,7 +21,14 @@ _LOCALS = re.compile(r"\b(?:var|const|type) (\w+(?:, \w+)*)|\b(\w+(?:, \w+){0,9}
 class GoSyntax:
     name = "go"
     comment = "//"
+    suffixes = ("go",)
+    opens_code = ""
     define_before_use = False
+    filler = ""
+    strict = False
+
+    def fences(self, path: str) -> Sequence[str]:
+        return ("go",)
 
     def parse(self, text: str) -> Sequence[Declaration]:
         return parse(text)
@@ -60,6 +67,9 @@ class GoSyntax:
         # A raw string is matched as a whole, so that the lines in it are passed over.
         pattern = re.compile(rf"(?P<margin>^{re.escape(old)}(?=[^\n]))|`[^`]*`|//[^\n]*|{QUOTED}", re.M)
         return pattern.sub(lambda match: match[0] if match["margin"] is None else new, code)
+
+    def shell(self, declaration: Declaration) -> tuple[str, str]:
+        return f"{declaration.keyword} (", ")"
 
     def merged_header(self, old: Declaration, new: Declaration) -> str:
         return old.source[old.code_start : old.body]

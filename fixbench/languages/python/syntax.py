@@ -21,7 +21,14 @@ _LOCALS = re.compile(r"^[ \t]++(?:for )?(\w+(?:, \w+)*+)(?:: [^=\n]+)?(?: = | in
 class PythonSyntax:
     name = "python"
     comment = "#"
+    suffixes = ("py",)
+    opens_code = ""
     define_before_use = True
+    filler = "pass"
+    strict = False
+
+    def fences(self, path: str) -> Sequence[str]:
+        return ("python",)
 
     def parse(self, text: str) -> Sequence[Declaration]:
         return parse(text)
@@ -77,6 +84,9 @@ class PythonSyntax:
                 pieces += [moved(f"{before}.")[:-1], literal]
                 position = match.end()
         return "".join([*pieces, moved(code[position:])])[1:]
+
+    def shell(self, declaration: Declaration) -> tuple[str, str]:
+        return f"class {declaration.names[0]}:", ""
 
     def merged_header(self, old: Declaration, new: Declaration) -> str:
         had = old.source[old.code_start : old.body]

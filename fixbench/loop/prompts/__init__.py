@@ -69,7 +69,7 @@ def first_prompt(sources: Sources, task: Task, settings: ArmSettings) -> list[Me
     if not settings.decides:
         return _opening("fix.md", task, start, settings)
     related = related_tests(task.problem_statement, start, language_of(task))
-    tests = [edits.fenced(test.path, shortened(test.text, _TEST_CHARS)) for test in related]
+    tests = [edits.fenced(test.path, shortened(test.text, _TEST_CHARS), language=task.language) for test in related]
     values = {"tests": tests, "path": own_test_path(task, start), "tries": REPRODUCTIONS, "absent": []}
     return _opening("decide.md", task, start, settings, system="decide_system.md", **values)
 
@@ -79,7 +79,7 @@ def writer_prompt(task: Task, start: Tree, settings: ArmSettings) -> list[Messag
     beside, example = neighbour(task, start), ""
     if language_of(task).files.is_test_code(beside):
         top = edits.display(beside, start[beside].data)[:_TEST_CHARS].rpartition("\n")[0]
-        example = edits.fenced(beside, top + "\n").rstrip()
+        example = edits.fenced(beside, top + "\n", language=task.language).rstrip()
     return _opening("write_test.md", task, start, settings, path=own_test_path(task, start), example=example)
 
 
@@ -94,8 +94,8 @@ def _numbered(hunk: Hunk) -> str:
     return "".join(f"{line.number:>5} {line.sign}{line.text}".rstrip() + "\n" for line in hunk.lines)
 
 
-def _shown_file(path: str, data: bytes) -> str:
-    return edits.fenced(path, edits.display(path, data)).rstrip()
+def _shown_file(path: str, data: bytes, language: str) -> str:
+    return edits.fenced(path, edits.display(path, data), language=language).rstrip()
 
 
 def _opening(
@@ -108,7 +108,7 @@ def _opening(
         repo=task.repo.partition("/")[2],
         statement=task.problem_statement,
         signatures=_signatures(task, settings.hints),
-        files=[_shown_file(path, start[path].data) for path in task.source_files if path in start],
+        files=[_shown_file(path, start[path].data, task.language) for path in task.source_files if path in start],
         instructions=edits.instructions(settings.form, task.language),
         **values,
     )

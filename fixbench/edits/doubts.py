@@ -1,0 +1,69 @@
+"""Where a strict language's reply has two readings, neither is guessed at."""
+
+import re
+from collections.abc import Sequence
+
+from fixbench.edits.outline import Node
+from fixbench.edits.records import Refused
+from fixbench.languages.syntax import Declaration, Syntax, base_name
+from fixbench.text import shortened
+
+
+def refuse_excerpt(old: Declaration, new: Declaration, name: str, declared: set[str]) -> None:
+    """What `new` lacks may have been left out for brevity."""
+    outright = f"or add the comment `delete: {name}` to replace it as sent"
+    exports = {f"export {each}" for each in (base_name(new.names[0]), "default")}
+    if old.exported and not new.exported and not exports & declared:
+        raise Refused(f"`{name}` is exported, and yours is not. Send it with its `export`, {outright}.")
+    if new.kind == "class":
+        raise Refused(f"`{name}` is not a class, so yours cannot merge into it. Send it as it is written, {outright}.")
+    had, has = (each.code.strip().split("\n") for each in (old, new))
+    opening = had[0].rstrip()
+    if (
+        old.kind in ("value", "type")
+        and opening.endswith("{")
+        and has[0].startswith(opening)
+        and len(has) * 2 < len(had)
+    ):
+        raise Refused(f"Yours would drop most of `{name}`. Send it in full, {outright}.")
+
+
+def refuse_running_on(scope: Node, read: Sequence[Declaration]) -> None:
+    """Without a semicolon, a line that begins with a bracket continues the one above."""
+    for index, node in enumerate(scope.members):
+        if index >= len(read) or len(read[index].code.strip()) > len(node.text.strip()) + 1:
+            line = node.declaration.code.strip().partition("\n")[0][:200]
+            raise Refused(f"`{line}` would run on into the code below it. Send it with a semicolon at its end.")
+        refuse_running_on(node, read[index].members)
+
+
+def refuse_near_copies(before: Sequence[Declaration], sent: Sequence[Declaration], deleted: set[str]) -> None:
+    """A statement is named by how it begins, so one whose beginning is the change would be added beside the old one."""
+    known, resent = ({d.names for d in each} for each in (before, sent))
+    holders: dict[str, list[Declaration]] = {}
+    for old in before:
+        if old.kind == "statement" and old.names not in resent and old.names[0] not in deleted:
+            for line in _lines(old):
+                holders.setdefault(line, []).append(old)
+    for new in [d for d in sent if d.kind == "statement" and d.names not in known]:
+        lines = _lines(new)
+        for old in (old for line in sorted(lines) for old in holders.get(line, [])[:20]):
+            if len(lines & _lines(old)) * 2 >= len(_lines(old)):
+                raise Refused(
+                    f"It is not clear whether `{new.names[0]}` replaces the statement below. If so, add the comment "
+                    f"`delete: {old.names[0]}`. If not, send that one too.\n\n{shortened(old.code, 2000)}"
+                )
+
+
+def _lines(statement: Declaration) -> set[str]:
+    return {line.strip() for line in statement.code.split("\n")[1:] if re.search(r"\w", line)}
+
+
+def refuse_clashes(before: str, after: str, syntax: Syntax) -> None:
+    def clashes(text: str) -> set[str]:
+        return {each.name for each in syntax.imports(text)} & {name for d in syntax.parse(text) for name in d.names}
+
+    if name := min(clashes(after) - clashes(before), default=""):
+        raise Refused(
+            f"`{name}` would be both imported and declared. Leave out the import, or add the comment `delete: {name}`."
+        )
