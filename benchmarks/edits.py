@@ -53,8 +53,10 @@ def fixes(repo: Repo, language: str) -> Iterator[tuple[str, Files, dict[str, byt
         ]
         if FIX.search(subject) and 1 <= len(sources) <= 5 and any(map(TEST.search, paths)):
             commit = repo.commit(subject[:40])
-            after = read(commit, sources)
-            yield subject[:12], read(commit.parents[0], sources), {path: after.get(path) for path in sources}
+            before, after = read(commit.parents[0], sources), read(commit, sources)
+            # A file keeps its line ends, so no form can carry a commit that converts them.
+            if all((b"\r\n" in before[path]) == (b"\r\n" in after[path]) for path in before.keys() & after.keys()):
+                yield subject[:12], before, {path: after.get(path) for path in sources}
 
 
 def fault(reply: str, form: Form, before: Files, changes: dict[str, bytes | None], language: str) -> str:

@@ -33,7 +33,7 @@ def _is_stray(new: Declaration, around: Surroundings) -> bool:
     known = not around.original.top_names.isdisjoint(new.names)
     if new.exported or new.kind == "import" or (known and not new.indent):
         return False
-    if not names.isdisjoint(around.inner):
+    if names & around.inner or (new.kind == "function" and not known and names & around.original.members):
         return True
     if known or (new.kind != "statement" and "." not in new.names[0] and new.kind in ("function", "class")):
         return False

@@ -95,7 +95,7 @@ class Syntax(Protocol):
     filler: str
     """What stands in a class that has no members, where no bracket closes one."""
     strict: bool
-    """A member's shape, and never its indent, says that it is one; and what `edits/doubts.py` finds is refused."""
+    """A member's shape, and never its indent, says that it is one; and a reply with two readings is refused."""
     opens_code: str
     """A pattern for lines that begin code outside a fence, besides those that `edits/reply.py` knows."""
 

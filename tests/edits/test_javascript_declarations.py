@@ -181,6 +181,8 @@ REFUSALS = {
     "a part of an object": (TS, "// delete: door.shut", "part of `door`"),
     "an excerpt of an object": (TS, "const door = {\n  lock: 1,\n};", "drop most of `door`"),
     "a class for a function": ("function View() {}\n", "class View {\n  render() {}\n}", "not a class"),
+    "a method written as a function": (TS, "function roll() {\n  return 1;\n}", "outside any declaration"),
+    "a changed line of a body": ("let n = 0\nfunction f() {\n  n = 1\n}\n", "n = 2", "outside any declaration"),
     "an import of what is declared": (TS, "import { LIMIT } from './limits';", "both imported and declared"),
     "an elision": (TS, "class Disc {\n  roll() {\n    // ... rest unchanged\n  }\n}", "real code"),
     "an open brace": (TS, "function f() {\n  if (x) {\n}", "cannot be read"),
@@ -222,6 +224,11 @@ def test_a_new_name_that_the_reply_uses_is_no_local():
     assert result == TS.replace("export const Size = 1", "\nconst factor = 3;\nexport const Size = factor")
 
 
+def test_typescript_that_the_grammar_lacks_is_read():
+    source = "export type * from 'a'\ninterface F {\n  (): A\n  // Or.\n  <T>(x: T): T\n}\n"
+    assert javascript("export * from 'a'", source) == f"{source}\nexport * from 'a'\n"
+
+
 def test_an_assigned_class_merges_too():
     source = "module.exports = class A extends B {\n  a() {}\n};\n"
     assert javascript("class A {\n  b() {}\n}", source) == source.replace("a() {}\n", "a() {}\n\n  b() {}\n")
@@ -234,7 +241,7 @@ def test_a_new_export_goes_below_the_object_that_holds_it():
 
 def test_a_directive_goes_first_and_a_declaration_displaces_an_import():
     result = javascript("'use strict'\nconst a = 1", "#!/bin/node\nimport a from 'a'\nuse(a)\n")
-    assert result.split() == "#!/bin/node 'use strict' const a = 1 use(a)".split()
+    assert result.split() == ["#!/bin/node", "'use", "strict'", "const", "a", "=", "1", "use(a)"]
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,9 @@ PRAGMA = re.compile(r"#!.*|/// *<.*|(?://|/\*\*?) *@(?:ts-(?:no)?check|flow|jsx\
 VARIABLES = ("lexical_declaration", "variable_declaration")
 _DEFAULT = "export default"
 _DOTS = re.compile(r"^[ \t]*\.\.\.$", re.M)
+_TYPE_STAR = re.compile(r"(?<=^export )type(?= \*)", re.M)
+_COMMENT = r"//[^\n]*+|/\*(?s:.*?)\*/"
+_GENERIC_CALL = re.compile(rf"{_COMMENT}|(?P<above>[\w>\])}}'\"](?>\s*(?:{_COMMENT}))*+\s*\n[ \t]*)[ \t](?=<)")
 _TYPES = ("interface_declaration", "type_alias_declaration")
 _NAMESPACES = ("internal_module", "module")
 _STATEMENTS = ("if", "for", "while", "switch", "with", "return", "function", "super")
@@ -41,8 +44,12 @@ def _is_body(node: "Node") -> bool:
 
 
 def _readings(text: str, at: int = 0, opening: str = "") -> Iterator[Parsed]:
+    """The grammar lacks `export type *`, and wants a semicolon above a generic call signature. Offsets still hold."""
+    text, closing = _TYPE_STAR.sub("    ", text), "}" if opening else ""
     for jsx in (True, False):
-        yield parsed(tree_sitter_language(jsx=jsx), text, at, opening, "}" if opening else "")
+        yield parsed(tree_sitter_language(jsx=jsx), text, at, opening, closing)
+    text = _GENERIC_CALL.sub(lambda match: f"{match['above']};" if match["above"] else match[0], text)
+    yield parsed(tree_sitter_language(jsx=False), text, at, opening, closing)
 
 
 def _best(readings: Iterable[Parsed]) -> Parsed:
@@ -136,7 +143,8 @@ def _export(source: Parsed, node: "Node", found: Declaration) -> Declaration:
         return _valued(source, parts(node)[-1], replace(found, names=(_DEFAULT,)), node)
     listed = [item for clause in parts(node) if clause.type == "export_clause" for item in parts(clause)]
     names = [f"export {field(item, 'alias') or field(item, 'name')}" for item in listed]
-    return replace(found, kind="value", names=tuple(names) or (plain(node).rstrip(";"),))
+    own_name = " ".join(source.code(node).replace('"', "'").split()).rstrip(" ;")
+    return replace(found, kind="value", names=tuple(names) or (own_name,))
 
 
 def _named(source: Parsed, node: "Node", found: Declaration) -> Declaration | None:

@@ -98,7 +98,7 @@ def statement_name(node: "Node") -> str:
 
 
 def declared_within(root: "Node") -> set[str]:
-    """Variables, parameters and inner functions; and, after a dot, the methods of objects and classes."""
+    """Variables, parameters, inner functions and statements; and, after a dot, the methods of objects and classes."""
     found: set[str] = set()
     for node in descendants(root):
         name, value = node.child_by_field_name("name"), node.child_by_field_name("value")
@@ -108,6 +108,8 @@ def declared_within(root: "Node") -> set[str]:
             found.add(f".{field(node, 'name') or field(node, 'key')}")
         elif node.type == "assignment_expression":
             found.update(assigned(node)[0])
+        elif node.type in ("expression_statement", "if_statement"):
+            found.add(statement_name(node))
         elif node.type == "for_in_statement":
             found.update(bound(node.child_by_field_name("left")))
         else:
