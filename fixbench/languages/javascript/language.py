@@ -5,6 +5,8 @@ import re
 
 from fixbench.languages.base import Analysis, Builder, Language, TestRunner
 from fixbench.languages.javascript import paths, plan, prepare, runner, symbols, toolchain
+from fixbench.languages.javascript.grammar import GRAMMAR
+from fixbench.languages.javascript.syntax import SYNTAX
 
 
 def _parent(test: str) -> str | None:
@@ -43,5 +45,6 @@ JAVASCRIPT = Language(
         new_test_path=_new_test_path,
         by_hand=runner.by_hand,
     ),
-    Analysis(symbols.new_symbols),
+    Analysis(symbols.new_symbols, GRAMMAR),
+    SYNTAX,
 )
