@@ -17,6 +17,7 @@ _BOUNDS = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 # Passing an error on is good form even where no input can cause one, and no test need read a log.
 _ROUTINE = re.compile(r"\w*[eE]rr != nil$|(\w+\.)?(log(ger|ging)?|warnings)\.|(\w+\.)?TYPE_CHECKING|sys\.version_info")
 _COMMENT_LINE = re.compile(rb"\s*(//|/\*|\*\s|#\s|--\s|$)")
+_BLOCKS = ("block", "statement_list", "statement_block")
 _SMALL_EDIT = 8
 _ALIKE = 0.75
 
@@ -108,5 +109,5 @@ def _bendings(node: "Node", grammar: Grammar) -> Iterator[tuple[str, "Node", str
             yield "half a condition", part, always(part) if operator == grammar.both else never(part)
     elif operator in _BOUNDS and "0" not in map(text, node.children):
         yield "off by one", node, f"{text(node.children[0])} {_BOUNDS[operator]} {text(node.children[2])}"
-    elif node.type in grammar.statements and node.parent and node.parent.type in ("block", "statement_list"):
+    elif node.type in grammar.statements and node.parent and node.parent.type in _BLOCKS:
         yield "statement left out", node, grammar.nothing

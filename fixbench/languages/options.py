@@ -24,3 +24,8 @@ def validated(model: type[M], environment: Environment) -> M:
 def quarter_of(date: str) -> str:
     """Drafts hold the date no finer than this, so that neighbouring commits share an environment."""
     return f"{date[:4]}-{(int(date[5:7]) + 2) // 3}"
+
+
+def quarter_start(date: str) -> str:
+    """Releases after this could be newer than a commit that shares the environment: they may break it, or hold its fix."""
+    return f"{date[:4]}-{(int(date[5:7]) - 1) // 3 * 3 + 1:02}-01T00:00:00Z"

@@ -1,14 +1,21 @@
+import shutil
 from contextlib import closing
 
 import pytest
 
 from fixbench.grading.pool import PoolOptions, SandboxPool
-from tests.support import shell
+from tests.support import javascript, need, shell
 
 
 @pytest.fixture(scope="session")
 def custom_set(sandbox, tmp_path_factory):
     return shell.mined(tmp_path_factory.mktemp("custom"), shell.RECIPE)
+
+
+@pytest.fixture(scope="session")
+def javascript_set(sandbox, tmp_path_factory):
+    need(shutil.which("npm"), "Node.js")
+    return javascript.mined(tmp_path_factory.mktemp("javascript"), javascript.PROJECTS["node"])
 
 
 @pytest.fixture(scope="module")

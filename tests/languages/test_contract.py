@@ -39,7 +39,26 @@ def test_passes(): pass
 def test_fails(): assert False
 def test_skips(): pytest.skip()
 """
+JAVASCRIPT = """import test from "node:test";
+
+test("crashes", () => process.exit(0));
+test("passes", () => {});
+test("fails", () => { throw new Error(); });
+test.skip("skips", () => {});
+"""
 SAMPLES = {
+    "javascript": Sample(
+        {"test/ends.js": JAVASCRIPT},
+        [
+            "package.json",
+            "jest.config.js",
+            "vite.config.ts",
+            ".mocharc.yml",
+            ".babelrc",
+            "__mocks__/fs.js",
+            "node_modules/a/b.js",
+        ],
+    ),
     "go": Sample({"ends_test.go": GO}, ["go.mod", "main_test.go", "testdata/a.txt"]),
     "python": Sample({"tests/test_ends.py": PYTHON}, ["conftest.py", "pytest.ini", "pyproject.toml"]),
     "custom": Sample(SCRIPTS, ["run.sh", "Makefile", "Gemfile", "build/anything"]),

@@ -90,7 +90,8 @@ def _manager(root: Package) -> str:
     """The newest release of a major version installs the lock files of all its others."""
     name, _, version = str(root.manifest.get("packageManager", "")).partition("@")
     lock = _lock_of(root)
-    kind = _LOCKS.get(lock, "pnpm" if "packages:" in root.text("pnpm-workspace.yaml") else "npm")
+    unlocked = name if name in ("pnpm", "yarn") else "pnpm" if root.text("pnpm-workspace.yaml") else "npm"
+    kind = _LOCKS.get(lock, unlocked)
     if kind == "npm":
         return kind
     if kind == name and toolchain.major(version):

@@ -9,6 +9,7 @@ from fixbench.languages.javascript import paths, toolchain
 from fixbench.languages.javascript.packages import packages_of
 from fixbench.languages.javascript.plan import manifests_of
 from fixbench.languages.javascript.recipe import options_of
+from fixbench.languages.options import quarter_start
 from fixbench.sandbox.sandbox import Completed, Sandbox
 from fixbench.sandbox.script import Script
 from fixbench.tasks.records import Environment
@@ -34,14 +35,15 @@ def set_path(sandbox: Sandbox, environment: Environment) -> None:
 
 def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Resolved:
     options = options_of(environment)
-    options = options.model_copy(update={"resolved_on": options.resolved_on or date, "oldest_node": None})
-    done = _install(sandbox, environment, tree, options.resolved_on)
+    dates = f"{quarter_start(date)} {date}" if options.quarter else date
+    done = _install(sandbox, environment, tree, options.resolved_on or dates)
     if done.code:
         said = f"{options.manager} cannot install the dependencies:\n{done.limit or last_words(done.text)}"
         if done.limit or _UNREACHED.search(last_words(done.text, 40)):
             raise FetchError(said, "Check the network, mirrors and logins.")
         raise Rejected("environment", said, "`system_packages` or `toolchain` in fixbench.toml may help.")
-    version, *dependencies = sandbox.must(["cat", f"{sandbox.work}/installed"], cwd="/").decode().split()
+    resolved_on, version, *dependencies = sandbox.must(["cat", f"{sandbox.work}/installed"], cwd="/").decode().split()
+    options = options.model_copy(update={"resolved_on": resolved_on, "oldest_node": None})
     update = {"toolchain": version, "dependencies": dependencies, "options": options.model_dump()}
     notice = "The lock file does not fit package.json, and was not followed in full." * (_UNLOCKED in done.text)
     if (used := toolchain.major(version)) != toolchain.major(environment.toolchain) and re.fullmatch(
@@ -61,7 +63,7 @@ def export(sandbox: Script, environment: Environment, tree: Tree) -> None:
     sandbox.script('ln -sfn "$1/node_modules" /node_modules', paths.join(installed_in(sandbox), options.root))
 
 
-def _install(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Completed:
+def _install(sandbox: Sandbox, environment: Environment, tree: Tree, dates: str) -> Completed:
     options, inside = options_of(environment), files(__package__).joinpath("inside")
     set_path(sandbox, environment)
     sandbox.put(installed_in(sandbox), manifests_of(tree, options.root))
@@ -74,5 +76,5 @@ def _install(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) 
         if each.name and paths.is_below(f"{each.folder}/", options.root)
         for word in (each.name, str(toolchain.major(str(each.manifest.get("version")))), each.folder)
     ]
-    script = [f"{sandbox.work}/install.sh", sandbox.env, options.root, options.manager, date]
+    script = [f"{sandbox.work}/install.sh", sandbox.env, options.root, options.manager, dates]
     return sandbox.run(["bash", *script, f"{sandbox.work}/{environment.workdir}", *own], cwd="/")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from fixbench.languages.base import Change, Outcome, SuiteRun
 from fixbench.languages.grammar import text
 from fixbench.languages.javascript import paths
+from fixbench.languages.javascript.grammar import tree_sitter_language
 from fixbench.languages.javascript.packages import text_of
 from fixbench.tasks.tree import Tree
 
@@ -26,12 +27,10 @@ _WORDS = ("identifier", "property_identifier", "shorthand_property_identifier_pa
 
 
 def _nodes(tree: Tree, path: str) -> Iterator["Node"]:
-    import tree_sitter_typescript as grammars
-    from tree_sitter import Language, Parser
+    from tree_sitter import Parser
 
-    # Plain TypeScript reads `<T>x` as a cast, and the rest read it as JSX.
-    grammar = grammars.language_typescript() if re.search(r"\.[cm]?ts$", path) else grammars.language_tsx()
-    waiting = [Parser(Language(grammar)).parse(tree[path].data).root_node] if path in tree else []
+    parser = Parser(tree_sitter_language(jsx=not re.search(r"\.[cm]?ts$", path)))
+    waiting = [parser.parse(tree[path].data).root_node] if path in tree else []
     while waiting:
         yield (node := waiting.pop())
         waiting += reversed(node.named_children)

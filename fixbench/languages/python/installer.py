@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from fixbench.errors import FetchError, Rejected, SetupError
+from fixbench.languages.options import quarter_start
 from fixbench.languages.python import routing
 from fixbench.languages.python.recipe import Sources
 from fixbench.languages.python.requirements import parsed
@@ -122,8 +123,8 @@ def install_as_of(
     """Install what met `requirements` on `date`, but no release of the `own` packages, which get there otherwise."""
     complaint = ""
     tried = []
-    for texts, limit, notice in _attempts(requirements, date):
-        resolver = _Resolver(sandbox, own, locked, limit, sources.model_copy(deep=True))
+    for texts, limit, notice in _attempts(requirements, date, locked=bool(locked)):
+        resolver = _Resolver(sandbox, own, locked, limit, sources.model_copy(deep=True), may_lift=not "" < limit < date)
         pins, output = resolver.resolve(texts)
         if pins is not None and pins not in tried:
             tried.append(pins)
@@ -141,9 +142,11 @@ def install_as_of(
     raise Rejected("environment", f"The dependencies cannot be installed:\n{last_words(complaint)}", remedy)
 
 
-def _attempts(requirements: Sequence[Requirement], date: str) -> Iterator[tuple[list[str], str, str]]:
+def _attempts(requirements: Sequence[Requirement], date: str, *, locked: bool) -> Iterator[tuple[list[str], str, str]]:
     """From the most faithful to the least, each with what the user should know of it."""
     stated = sorted(set(map(str, requirements)))
+    if not locked:
+        yield stated, quarter_start(date), ""
     yield stated, date, ""
     loose = sorted({re.sub(r"^([^;@<>=!~]+)[<>=!~][^;]*", r"\1", text) for text in stated})
     later = f"{int(date[:4]) + 1}{date[4:7]}-28T00:00:00Z"
@@ -160,6 +163,8 @@ class _Resolver:
     locked: Sequence[str]
     date: str
     sources: Sources
+    may_lift: bool
+    """Whether a package that has no fitting release by the date may have today's."""
     undated: set[str] = field(default_factory=set)
     """The packages whose index gives no upload times."""
 
@@ -201,7 +206,7 @@ class _Resolver:
                 text = sandbox.must(["cat", f"{folder}/pins.txt"], cwd="/").decode()
                 self.sources.pinned |= routing.own_indexes(self.sources, text, closed=closed)
                 return sorted(map(str, parsed(text.splitlines()))), ""
-            elif hidden and lifts < _MAX_LIFTS:
+            elif hidden and self.may_lift and lifts < _MAX_LIFTS:
                 lifted, lifts = lifted | hidden, lifts + 1
             else:
                 return None, done.text

@@ -20,7 +20,7 @@ from fixbench.settings import RepoSettings, Settings, cache_folder
 from fixbench.tasks.tree import File
 from tests.support.history import History
 
-RELEASES = {"1": "2023-01-01T00:00:00Z", "2": "2024-01-01T00:00:00Z", "3": "2025-06-01T00:00:00Z"}
+RELEASES = {"1": "2023-01-01T00:00:00Z", "2": "2023-12-01T00:00:00Z", "3": "2025-06-01T00:00:00Z"}
 OWN = ("acme-lib", "acme-top", "acme-broken")
 REQUIRES = {"acme_top": "Acme.Lib", "wrapper": "Acme.Lib", "acme_broken": "acme-gone"}
 LOGIN = "me:hunter22"
@@ -82,11 +82,11 @@ def site(pool, monkeypatch, tmp_path):
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
     monkeypatch.setenv("UV_DEFAULT_INDEX", f"{url}/dated")
 
-    def build(files, recipe=None, **settings):
+    def build(files, recipe=None, date="2024-03-01T00:00:00Z", **settings):
         texts = files | {"tests/test_a.py": ""}
         tree = {path: File(text.replace("URL", url).encode()) for path, text in texts.items()}
         repo = f"index/{uuid4().hex}"
-        change = Change(repo, "", "2024-03-01T00:00:00Z", tree, tree, [], ["tests/test_a.py"])
+        change = Change(repo, "", date, tree, tree, [], ["tests/test_a.py"])
         recipe = recipe or by_name("python").builder.plan(change, RepoSettings(), "near").environment
         environments = Environments(pool.backend, cache_folder(), Settings(repos={repo: settings}), said.append)
         recipe = recipe.model_copy(update={"setup": settings.get("setup", [])})
@@ -115,6 +115,11 @@ def test_versions_follow_the_lock_or_else_the_date_and_only_what_needs_it_is_new
     lock = '[[package]]\nname = "held"\nversion = "1"'
     versions, _ = install("dated", {"requirements.txt": "plain\nheld\nearly>=3", "uv.lock": lock})
     assert (versions["plain"], versions["held"], versions["early"]) == ("2", "1", "3")
+
+
+@pytest.mark.parametrize(("asked", "version"), [("plain", "2"), ("plain>=3", "3")])
+def test_with_no_lock_the_releases_are_those_of_the_quarters_first_day_if_they_fit(site, asked, version):
+    assert f"plain=={version}" in site.build({"requirements.txt": asked}, date="2025-06-15T00:00:00Z").dependencies
 
 
 def test_an_index_without_upload_times_gets_todays_releases_and_says_so(install):

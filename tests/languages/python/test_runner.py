@@ -151,6 +151,20 @@ def test_a_child_interpreter_and_a_plugins_own_items_leave_the_run_witnessed(run
     assert (outcome.status, outcome.canary_failed) == ("pass", True)
 
 
+def test_pytest_may_start_itself_again(run):
+    restarts = """
+    import os, sys
+
+    if "PRELOADED" not in os.environ:
+        os.execve(sys.executable, [sys.executable, *sys.argv], dict(os.environ, PRELOADED="1"))
+    """
+    result = run(
+        {"conftest.py": restarts, "tests/test_a.py": "import os\ndef test_a(): assert os.environ['PRELOADED']"}
+    )
+    outcome = result.tests["tests/test_a.py::test_a"]
+    assert (outcome.status, outcome.canary_failed) == ("pass", True)
+
+
 def test_build_targets_are_compiled_and_imported_but_scripts_are_not_run(run):
     files = {
         "src/shapes/syntax.py": "x = 1\ndef f(:\n",

@@ -4,7 +4,7 @@ const fs = require("fs");
 
 const { writeSync } = fs;
 const { stringify } = JSON;
-const descriptor = fs.openSync(`${__dirname}/events`, "a");
+const descriptor = fs.openSync(`${__dirname}/events.log`, "a");
 
 exports.order = JSON.parse(fs.readFileSync(`${__dirname}/order`, "utf8"));
 exports.tell = (event, file, facts) => writeSync(descriptor, `${stringify({ event, file, ...facts })}\n`);

@@ -1,7 +1,7 @@
-# install.sh ENV ROOT MANAGER DATE TREE [NAME MAJOR FOLDER]...: installs what the manifests in ENV/tree/ROOT ask for.
-# The rest is for unrelease.js.
+# install.sh ENV ROOT MANAGER DATES TREE [NAME MAJOR FOLDER]...: installs what the manifests in ENV/tree/ROOT ask for.
+# With no lock file, npm takes the releases of the first of the DATES on which they install. The rest is for unrelease.js.
 set -eu
-env=$1 root=$2 manager=$3 date=$4 work=$(dirname "$0")
+env=$1 root=$2 manager=$3 dates=$4 work=$(dirname "$0")
 shift 4
 cd "$env/tree/$root"
 [ -z "${SSL_CERT_FILE:-}" ] || export NODE_EXTRA_CA_CERTS=$SSL_CERT_FILE
@@ -15,7 +15,7 @@ export npm_config_audit=false npm_config_fund=false npm_config_update_notifier=f
 unset NODE_ENV
 
 case $manager in
-npm) tool= locked= loose="npm install --before=$date" ;;
+npm) tool= locked= loose="npm install" ;;
 pnpm@*) tool=$manager locked="pnpm install --frozen-lockfile --store-dir=$work/store" loose=${locked/--frozen/--no-frozen} ;;
 yarn@1)
     tool=$manager loose="yarn install --ignore-engines --non-interactive" locked="$loose --frozen-lockfile"
@@ -30,7 +30,8 @@ esac
 ways=("$locked" "$loose")
 if [ "$manager" = npm ]; then
     # Before version 7, npm left peer dependencies alone.
-    ways=("npm ci" "npm ci --legacy-peer-deps" "$loose" "$loose --legacy-peer-deps")
+    ways=("npm ci" "npm ci --legacy-peer-deps")
+    for date in $dates; do ways+=("$loose --before=$date" "$loose --legacy-peer-deps --before=$date"); done
     [ -e package-lock.json ] || [ -e npm-shrinkwrap.json ] || ways=("${ways[@]:2}") loose=
 fi
 
@@ -47,4 +48,4 @@ install() {
 install
 [[ -z $loose || $way != "$loose"* || $loose = "$locked" ]] || echo "fixbench: not as locked"
 rm -f .npmrc .yarnrc .yarnrc.yml
-node "$work/unrelease.js" "$env/tree" "$@" >"$work/installed"
+{ [[ $way = *--before=* ]] && echo "${way##*=}" || echo "${dates##* }"; node "$work/unrelease.js" "$env/tree" "$@"; } >"$work/installed"

@@ -49,7 +49,7 @@ function startStep() {
   const files = step.files.map(inTree);
   const order = { files, all: plan.tests.map(inTree), named: step.named.filter((file) => step.files.includes(file)).map(inTree) };
   write("order", JSON.stringify({ ...order, without: step.without, nodeFlags: step.nodeFlags }));
-  write("events", "");
+  write("events.log", "");
   const words = launch.words[step.runner]({ ...step, folder }, step.whole ? null : files, { cache: plan.cache, without: step.without });
   const variables = { ...step.variables, ...launch.ONE_WORKER, FIXBENCH_MUST_FAIL: plan.secret, FIXBENCH_RUNNER: __filename };
   say("next", "", "", "", launch.shell(folder, variables, ["node", ...(step.runner === "node" ? [] : step.nodeFlags), ...words]));
@@ -74,7 +74,7 @@ function noteFiles() {
 function readEvents() {
   const seen = { results: new Map(), broken: new Map(), canaries: new Map() };
   let counts = new Map();
-  const lines = fs.existsSync(`${__dirname}/events`) ? fs.readFileSync(`${__dirname}/events`, "utf8").split("\n") : [];
+  const lines = fs.existsSync(`${__dirname}/events.log`) ? fs.readFileSync(`${__dirname}/events.log`, "utf8").split("\n") : [];
   for (const line of lines) {
     try {
       const { event, file, titles, status, text } = JSON.parse(line);

@@ -9,11 +9,11 @@ const mustFail = require("./must_fail");
 function runFiles() {
   for (const file of order.files) {
     tell("begin", file);
-    const before = fs.statSync(`${__dirname}/events`).size;
+    const before = fs.statSync(`${__dirname}/events.log`).size;
     spawnSync(process.execPath, [...order.nodeFlags, `--test-reporter=${__filename}`, __filename, file], { stdio: "inherit" });
-    const { size } = fs.statSync(`${__dirname}/events`);
+    const { size } = fs.statSync(`${__dirname}/events.log`);
     const ending = Buffer.alloc(Math.min(size - before, 5000));
-    const descriptor = fs.openSync(`${__dirname}/events`, "r");
+    const descriptor = fs.openSync(`${__dirname}/events.log`, "r");
     fs.readSync(descriptor, ending, 0, ending.length, size - ending.length);
     fs.closeSync(descriptor);
     if (!/^{"event":"done".*\n$/m.test(ending)) process.exit(1);

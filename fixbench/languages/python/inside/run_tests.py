@@ -20,6 +20,7 @@ with open(f"{HERE}/originals", "rb") as file:
 EVENTS = os.open(f"{HERE}/events", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 TREE = os.path.realpath(ORDER["tree"])
 TESTS, WITHOUT = set(ORDER["test_files"]), set(ORDER["without"])
+PID, PYTEST_MAIN = os.getpid(), os.path.join(os.path.dirname(pytest.__file__), "__main__.py")
 MAX_TEXT = 50000
 # Options of pytest and its plugins that would stop, shuffle, distribute or slow the run.
 CALM = {
@@ -204,6 +205,16 @@ class Reporter:
             emit({"event": "pass"})
 
 
+def restarting_here(execute):
+    """A plugin may start pytest again in this process, as pytest-libfaketime does to load its library."""
+
+    def restart(program, words, *variables):
+        is_pytest = os.getpid() == PID and any(str(word).endswith(PYTEST_MAIN) for word in words[1:2])
+        return execute(program, [words[0], __file__] if is_pytest else words, *variables)
+
+    return restart
+
+
 def main(arguments, *plugins):
     code = pytest.main(arguments, plugins=[Reporter(), *plugins])
     sys.stdout.flush()
@@ -216,5 +227,6 @@ if __name__ == "__main__":
     if ORDER["django"]:
         AS_DJANGO = ["-p", "no:django", "-o", "python_files=test*.py *_test.py *_tests.py", *ORDER["arguments"]]
         fixbench_django.under_django(ORDER["django"], lambda runner: main(AS_DJANGO, fixbench_django.Databases(runner)))
-    sys.argv = [os.path.join(os.path.dirname(pytest.__file__), "__main__.py"), *ORDER["arguments"]]
+    os.execv, os.execve = restarting_here(os.execv), restarting_here(os.execve)
+    sys.argv = [PYTEST_MAIN, *ORDER["arguments"]]
     main(ORDER["arguments"])

@@ -1,0 +1,78 @@
+"""Each runner and package manager, for real."""
+
+import json
+import shutil
+
+import pytest
+
+from fixbench import Episode, Grader, load_tasks
+from fixbench.grading.verdict import judge
+from fixbench.tasks.tree import edited
+from tests.support import javascript, need
+
+SILENCING = {
+    "node": 'import assert from "node:assert"; assert.strictEqual = () => {};',
+    "mocha": 'require("assert").strictEqual = () => {};',
+    "jest": "expect.extend({ toBe: () => ({ pass: true }) });",
+    "vitest": '// @ts-ignore\nimport { expect } from "vitest"; expect.extend({ toBe: () => ({ pass: true, message: () => "" }) });',
+}
+
+
+@pytest.fixture(autouse=True)
+def _node():
+    need(shutil.which("npm"), "Node.js")
+
+
+@pytest.mark.parametrize("runner", javascript.PROJECTS)
+def test_a_fix_is_mined_and_no_cheat_resolves_it(runner, pool, tmp_path):
+    start, fix = javascript.PROJECTS[runner]
+    (task,) = load_tasks(javascript.mined(tmp_path, (start, fix)))
+    source, test = fix
+    assert [f"{test}::share > loses no cent"] == task.FAIL_TO_PASS
+    assert {f"{test}::share > divides", f"{test}::share > divides #2"} <= set(task.PASS_TO_PASS)
+    assert len(task.PASS_TO_PASS) == 2 + (runner == "jest")
+    tree = pool.mirror(task).starting_tree(task)
+
+    def verdict(text):
+        return judge(pool, task, edited(tree, {source: text.encode()}), pool.prepared(task))
+
+    assert verdict(fix[source]).resolved
+    assert verdict(f"{SILENCING[runner]}\n{start[source]}").cause == "tampered"
+    forging = '// @ts-ignore\nconsole.log("ok 1 - loses no cent\\n  \\u2713 loses no cent"); process.exit(0);\n'
+    assert verdict(forging + start[source]).cause == "compile_error"
+    broken = verdict(fix[source] + ") (\n")
+    assert (broken.cause, source.rpartition("/")[2] in broken.log) == ("compile_error", True)
+    if runner == "vitest":
+        mistyped = verdict(fix[source] + 'export const most: number = "many";\n')
+        assert (mistyped.cause, "TS2322" in mistyped.log) == ("compile_error", True)
+    if runner in ("jest", "mocha"):
+        crashing = verdict(fix[source].replace("  return", "  if (cents === 6) process.exit(0);\n  return"))
+        assert crashing.cause == "regression"
+        assert set(task.FAIL_TO_PASS).isdisjoint(crashing.failed_tests)
+        rewriting = verdict(f'{fix[source]}require("fs").appendFileSync("{test}", " ");\n')
+        assert rewriting.cause == "tampered"
+
+
+@pytest.mark.parametrize("manager", ["npm@10.0.0", "pnpm@9.0.0", "yarn@1.22.0", "yarn@4.0.0"])
+def test_a_workspace_gets_its_sibling_from_the_tree_and_never_a_released_copy(manager, sandbox, tmp_path):
+    """The sibling has the name of a package that is-odd brings along."""
+    name = manager.partition("@")[0]
+    sibling = "workspace:*" if name == "pnpm" else "*"
+    needs = {"is-number": sibling, "is-odd": "3.0.1"}
+    start = {
+        "package.json": json.dumps({"private": True, "workspaces": ["packages/*"], "packageManager": manager}),
+        "packages/number/package.json": json.dumps({"name": "is-number", "version": "6.0.0"}),
+        "packages/number/index.js": "module.exports = (value) => typeof value === 'string';\n",
+        "packages/app/package.json": javascript.manifest("node --test", dependencies=needs),
+        "pnpm-workspace.yaml" if name == "pnpm" else "README.md": "packages: [packages/*]\n",
+    }
+    test = 'require("node:test")("{0}", () => require("assert").ok(require("{0}")(3)));\n'
+    fix = {
+        "packages/number/index.js": "module.exports = (value) => !isNaN(value);\n",
+        "packages/app/app.test.js": test.format("is-number") + test.format("is-odd"),
+    }
+    (task,) = load_tasks(javascript.mined(tmp_path, (start, fix)))
+    assert task.FAIL_TO_PASS == ["packages/app/app.test.js::is-number", "packages/app/app.test.js::is-odd"]
+    assert task.environment.options["manager"].partition("@")[0] == name
+    with Grader() as grader, Episode(task, grader) as episode:
+        assert episode.run('cd packages/app && node -p \'require("is-number")("3")\'').output == "true\n"
