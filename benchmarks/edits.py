@@ -24,7 +24,7 @@ from fixbench.edits.syntaxes import editing_language, syntax_for
 FIX = re.compile(r"\b(?:fix|bug|regression|panic|crash)", re.I)
 TEST = re.compile(
     r"_test\.go$|(?:^|/)(?:tests?|testdata|testsuite)/|(?:^|/)(?:test_[^/]*|conftest)\.py$"
-    r"|(?:^|/)__tests__/|\.(?:test|spec|test-d)\.[cm]?[jt]sx?$"
+    r"|(?:^|/)(?:__tests__|benches|fuzz)/|\.(?:test|spec|test-d)\.[cm]?[jt]sx?$"
 )
 NOT_SOURCE = re.compile(r"(?:^|/)(?:vendor|node_modules|dist|docs?|_?examples?)/")
 Files = dict[str, bytes]
@@ -51,7 +51,8 @@ def fixes(repo: Repo, language: str) -> Iterator[tuple[str, Files, dict[str, byt
             for path in paths
             if syntax_for(path, language) and not TEST.search(path) and not NOT_SOURCE.search(path)
         ]
-        if FIX.search(subject) and 1 <= len(sources) <= 5 and any(map(TEST.search, paths)):
+        tested = any(TEST.search(path) or path.endswith(".rs") for path in paths)  # Rust's tests may lie in the source
+        if FIX.search(subject) and 1 <= len(sources) <= 5 and tested:
             commit = repo.commit(subject[:40])
             before, after = read(commit.parents[0], sources), read(commit, sources)
             # A file keeps its line ends, so no form can carry a commit that converts them.
@@ -152,6 +153,10 @@ SHAPES: dict[str, tuple[Form, str, str, str, str, str]] = {
     "JavaScript, statements": ("declaration", "a.js", "", "add(a{i}, 1)\n", "", "add(a{i}, 2)\nadd(b{i})\n"),
     "JavaScript, imports": ("declaration", "a.js", "", "import b{i} from 'a'\n", "", "import {{ b{i} }} from 'c{i}'\n"),
     "JavaScript, deletions": ("declaration", "a.js", "", JS, "", "// delete: f{i}\n// delete: T.g{i}\n"),
+    "Rust, new functions": ("declaration", "a.rs", "", "fn f{i}() {{}}\n", "", "fn g{i}() {{}}\n"),
+    "Rust, replaced methods": ("declaration", "a.rs", "", "impl A{i} {{ fn m() {{}} }}\n", "", "impl A{i} {{ fn m(a: A) {{}} }}\n"),
+    "Rust, imports": ("declaration", "a.rs", "", "use a::b{i};\n", "", "use c{i}::b{i};\n"),
+    "Rust, deletions": ("declaration", "a.rs", "", "fn f{i}() {{}}\n", "", "// delete: f{i}\n// delete: T::g{i}\n"),
     "a whole file": ("whole-file", "a.py", "", PY, "", PY.replace("+", "-")),
     "pairs": ("search-replace", "a.py", "", PY, "", LINE_PAIR),
     "pairs in blocks": ("search-replace", "a.py", "", PY, "", LINE_PAIR + NEXT),

@@ -59,6 +59,11 @@ def read_fragment(text: str, original: Original, leniencies: Leniencies) -> Frag
             leniencies.add("elision_between_declarations")
         elif (target := (directive[1] or directive[2]).strip().strip("`")).startswith(("import ", "from ")):
             imports.append(target.removeprefix("import "))
+        elif spelling := syntax.spelled(target):
+            if spelling.startswith("use ") and not prefix:
+                imports.append(spelling)
+            else:
+                deleted |= {original.spellings.meant(each, prefix) for each in spelling.split("\n")}
         else:
             names = _exact(target, prefix, original) if syntax.strict else []
             deleted |= {name if name.startswith(prefix) else prefix + name for name in names or _names(target)}

@@ -93,16 +93,22 @@ class _Writer:
         for key in [key for key in new if key in changed and key in old and key]:
             was, now = old[key][0], new[key][0]
             doubted = self.syntax.strict and self.outright
-            if len(new[key]) < len(old[key]) or (was.comments and not now.comments) or doubted:
+            lost = (was.comments and not now.comments) or was.marks - now.marks
+            if len(new[key]) < len(old[key]) or lost or doubted:
                 self.deleted.append(prefix + key[0])
         anchors = set()
         for index, declaration in enumerate(after if self.anchored and len(after) > 1 else []):
             if declaration.names not in old:
                 anchors.add(after[index - 1 if index else 1].names)
+                anchors |= {d.names for d in after if d.family and d.family == declaration.family}
         sent = [d for d in after if d.names in changed | anchors]
+        olds = {id(d): old.get(d.names, []) for d in sent}
+        for key in [key for key in changed if new[key][0].family and new[key][0].kind == "class"]:
+            if len(new[key]) == len(old.get(key, [])) > 1 and prefix + key[0] not in self.deleted:
+                olds |= {id(now): [was] for was, now in zip(old[key], new[key], strict=True)}
         pieces = []
         for keyword, run in groupby(sent, lambda d: d.keyword if d.grouped else ""):
-            texts = [self._piece(old.get(d.names, []), d, prefix) for d in run]
+            texts = [self._piece(olds[id(d)], d, prefix) for d in run]
             pieces += [f"{keyword} (\n{''.join(texts)})\n"] if keyword else texts
         return pieces
 

@@ -1,18 +1,20 @@
 """Declarations from a reply, merged into a file by name."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from fixbench.edits.doubts import refuse_excerpt, refuse_running_on
+from fixbench.edits.doubts import refuse_excerpt, refuse_running_on, refuse_variants
 from fixbench.edits.elision import refuse_elision
+from fixbench.edits.kin import by_block
 from fixbench.edits.outline import Names, Node, outline
-from fixbench.edits.placement import LoadOrder, gaps, reorder_fields, wanted
+from fixbench.edits.placement import LoadOrder, gaps, reorder_fields, wanted, within_tier
 from fixbench.edits.records import Leniencies, Refused
 from fixbench.edits.scopes import by_scope
 from fixbench.languages.syntax import Declaration, Syntax, base_name, walk
 
 _NOT_MERGED = ("package", "filler", "loose")
+_DOCS = re.compile(r"^\s*(?:///|/\*\*)", re.M)
 
 
 def merged(text: str, sent: Sequence[Declaration], deleted: set[str], syntax: Syntax, leniencies: Leniencies) -> str:
@@ -78,7 +80,7 @@ class _Merger:
                     if node.scope is root and node.declaration.kind != "statement":
                         node.remove()
                 continue
-            if not nodes:
+            if not nodes and not any(node.declaration.family for node in called.get(name, [])):
                 self._refuse_deleting_a_field(called.get(name.rpartition(".")[0], []), name)
                 self.leniencies.add("absent_delete")
             for node in nodes:
@@ -111,16 +113,18 @@ class _Merger:
         for node in owners:
             kinds = ("type", "value") if self.syntax.strict else ("type",)
             listed = node.is_present and node.declaration.kind in kinds and owner not in self.declared
-            if listed and re.search(rf"^\s+{re.escape(member)}\b", node.declaration.code, re.M):
+            if listed and re.search(rf"^\s+(?:pub\S* )?{re.escape(member)}\b", node.declaration.code, re.M):
                 kind, code = node.declaration.kind, node.declaration.code
                 raise Refused(f"`{name}` is part of `{owner}`. Send that {kind} without it:\n\n{code}")
 
     def merge(self, scope: Node, sent: Sequence[Declaration]) -> None:
-        sent = self._standing(scope, list(self._opened(scope, sent)))
+        sent, homes = by_block(scope, self._opened(scope, sent), self.deleted, self.syntax)
+        sent = self._standing(scope, sent, homes)
+        refuse_variants(scope, sent, homes, self.deleted)
         sets: dict[tuple[str, ...], list[Declaration]] = {}
-        for new in sent:
+        for new in [new for new in sent if id(new) not in homes]:
             sets.setdefault(new.names or (new.code.strip(),), []).append(new)
-        placed: dict[int, Node] = {}
+        placed = {id(new): self._merge_class(home, new) for new in sent if (home := homes.get(id(new)))}
         names = Names(scope)
         for copies in sets.values():
             replaced = self._replace(scope, self._matches(names, copies[0]), copies)
@@ -150,7 +154,7 @@ class _Merger:
                 homes[0].head = new.comments + home.source[home.code_start : home.body]
             yield from (member for member in new.members if member.kind not in _NOT_MERGED)
 
-    def _standing(self, scope: Node, sent: list[Declaration]) -> list[Declaration]:
+    def _standing(self, scope: Node, sent: list[Declaration], settled: Container[int]) -> list[Declaration]:
         """Said twice, the last copy stands. Copies of a class add up, and so do names that may repeat."""
         counts: dict[tuple[str, ...], int] = {}
         for node in scope.entries():
@@ -160,7 +164,7 @@ class _Merger:
         by_name: dict[str, list[Declaration]] = {}
         for new in reversed(sent):
             later = next((by_name[name] for name in new.names if name in by_name), [])
-            if later and not self._joins(new, later, counts.get(new.names, 0)):
+            if later and id(new) not in settled and not self._joins(new, later, counts.get(new.names, 0)):
                 if new.kind == later[0].kind == "class":
                     copies.setdefault(id(later[0]), [later[0]]).append(new)
                 else:
@@ -237,6 +241,8 @@ class _Merger:
     def _replace_overlapping(self, olds: list[Node], new: Declaration) -> Node:
         for old in olds:
             lost = {old.scope.prefix + name for name in old.declaration.names} - self.declared - self.deleted
+            if lost and new.tier == -1 and set(new.names) < set(old.declaration.names) and not new.marks:
+                return old  # imports that the scope has already
             if old.declaration.kind == new.kind == "class" and old.declaration.names[0] == new.names[0]:
                 continue  # it keeps its header
             if lost and self.syntax.strict:
@@ -273,6 +279,8 @@ class _Merger:
 
     def _comments(self, old: Declaration, comments: str) -> str:
         """New comments replace the old, but a remark does not displace a directive such as `//go:embed`."""
+        if old.family and _DOCS.search(old.comments) and not _DOCS.search(comments):
+            return old.comments if comments in old.comments else comments + old.comments
         if not comments.endswith("\n") or self.syntax.directives(comments):
             return comments or old.comments
         return comments + "".join(f"{old.indent}{line}\n" for line in self.syntax.directives(old.comments))
@@ -295,8 +303,10 @@ class _Merger:
 
     def _merge_class(self, node: Node, new: Declaration) -> Node:
         old = node.declaration
-        comments = self.syntax.reindented(new.comments, new.indent, old.indent, self.original) or old.comments
-        node.head = comments + self.syntax.merged_header(old, new)
+        comments = self.syntax.reindented(new.comments, new.indent, old.indent, self.original)
+        node.head = (
+            self._comments(old, comments) if old.family else comments or old.comments
+        ) + self.syntax.merged_header(old, new)
         node.declaration = replace(old, needs=old.needs | new.needs)
         if self.syntax.filler and not old.members and any(member.kind not in _NOT_MERGED for member in new.members):
             node.tail = ""  # a `pass` on the class's own line
@@ -323,7 +333,7 @@ class _Merger:
                 scope = neighbour.scope
                 break
         index, indent = wanted(scope, new, after, before, order), self._indent_in(scope)
-        index = order.position(new, index) if order else index
+        index = within_tier(scope, new, order.position(new, index) if order else index)
         comments, code = self._fitted(new, indent, grouped=scope.declaration.kind == "group")
         node = scope.insert(index, replace(new, indent=indent), comments + code, *gaps(scope, new, index, self.syntax))
         if order:

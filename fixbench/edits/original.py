@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fixbench.edits.encoding import lines_of
+from fixbench.edits.kin import Spellings
 from fixbench.edits.merge import qualified_names
 from fixbench.languages.syntax import Declaration, Syntax, walk
 
@@ -53,6 +54,10 @@ class Original:
     @cached_property
     def qualified_names(self) -> set[str]:
         return set(qualified_names(self.declarations))
+
+    @cached_property
+    def spellings(self) -> Spellings:
+        return Spellings(self.declarations)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,15 @@ def wanted(scope: Node, new: Declaration, after: Node | None, before: Node | Non
     return _default(scope, new, order)
 
 
+def within_tier(scope: Node, new: Declaration, wish: int) -> int:
+    members = scope.members
+    while wish < len(members) and all(members[at].declaration.tier < new.tier for at in range(wish, -1, -1)):
+        wish += 1
+    while wish and all(members[at].declaration.tier > new.tier for at in range(wish - 1, len(members))):
+        wish -= 1
+    return wish
+
+
 class LoadOrder:
     """What the members of a scope bind and need on loading. It is told of each new one, and so never reads them all."""
 
@@ -147,6 +156,7 @@ def gaps(scope: Node, new: Declaration, index: int, syntax: Syntax) -> tuple[str
         if {new.kind, other.kind} & set(_CALLABLE):
             return "\n\n" if scope.parent or syntax.strict else "\n\n\n"
         alike = other.kind == new.kind and not new.members and ("__doc__",) not in (new.names, other.names)
+        alike = alike and not (new.family and any("\n" in each.text for each in (new, other)))
         return "\n" if alike else "\n\n"
 
     return gap(index - 1) if scope.members else "\n", gap(index)

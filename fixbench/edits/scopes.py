@@ -45,7 +45,15 @@ def by_scope(
     uses, bound = _Uses(root, sent), {name for node in root.members for name in node.declaration.binds}
     homes: list[Node | None]
     if syntax.strict:
-        homes = [_plain_home(new, new.names in top, inner.get(new.names, []), root, syntax) for new in sent]
+        # A block that wraps some members would have wrapped the others.
+        wrapping = {new.source for new in sent if new.kind == "class" and new.family and new.names in top}
+        known = {(name,) for old in top.values() for name in (*old.names, *old.aliases) if old.family} | top.keys()
+        homes = [
+            root
+            if new.source in wrapping and not (new.method or new.indent or new.kind == "class")
+            else _plain_home(new, new.names in known, inner.get(new.names, []), root, syntax)
+            for new in sent
+        ]
     else:
         homes = [_home(new, top.get(new.names), inner.get(new.names, []), root, uses, bound) for new in sent]
     beside: dict[str, set[Node]] = {}
@@ -68,7 +76,7 @@ def _is_resent(scope: Node, resent: set[tuple[str, ...]]) -> bool:
 
 def _plain_home(new: Declaration, is_top: bool, inner: list[Node], root: Node, syntax: Syntax) -> Node:
     """Where a member shows by its shape that it is one, it needs one class that has its name."""
-    scopes = list(dict.fromkeys(node.scope for node in inner if node.declaration.method == new.method))
+    scopes = list(dict.fromkeys(node.scope for node in inner if node.declaration.method == new.method or new.family))
     if not new.method and (not scopes or (is_top and not new.indent)):
         return root
     if len(scopes) == 1 and (new.method or (new.indent and not is_top)):

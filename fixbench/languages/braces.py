@@ -1,7 +1,7 @@
 """What the `Syntax` of any language with braces and a tree-sitter grammar is made from."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,34 @@ if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 _BRACKETS = re.compile(rb"[{}`]")
+_DOTS = re.compile(r"^[ \t]*\.\.\.$", re.M)
+
+
+class Defaults:
+    """The parts of a `Syntax` that such languages have in common."""
+
+    comment = "//"
+    define_before_use = True
+    filler = ""
+    strict = True
+
+    def is_well_indented(self, text: str) -> bool:
+        return True
+
+    def spelled(self, target: str) -> str:
+        return ""
+
+    def enclosed(self, fragment: str, text: str) -> str | None:
+        return None  # `parse` reads bare members
+
+    def directives(self, text: str) -> list[str]:
+        return []
+
+    def completed(self, text: str, path: str, neighbours: Iterable[str]) -> str:
+        return text
+
+    def tidied(self, path: str, data: bytes) -> tuple[bytes, str]:
+        return data, ""
 
 
 @dataclass(frozen=True)
@@ -42,6 +70,15 @@ def parsed(language: "Language", text: str, at: int = 0, opening: str = "", clos
         shifts[before:before] = [at] * len(opening)
         shifts += [len(text)] * (len(closing) + 2)
     return Parsed(text, Parser(language).parse(data).root_node, shifts)
+
+
+def without_dots(text: str) -> str:
+    """With spaces for each line of just `...`, which is the applier's to judge."""
+    return _DOTS.sub(lambda dots: " " * len(dots[0]), text)
+
+
+def parts(node: "Node") -> list["Node"]:
+    return [child for child in node.named_children if "comment" not in child.type]
 
 
 def descendants(root: "Node", enters: Callable[["Node"], bool] = lambda _: True) -> Iterator["Node"]:
@@ -76,14 +113,16 @@ def spans(
     text = source.text
     found: list[tuple[Node, int, int, int]] = []
     comments = first = None
-    reach = 0
+    reach, documents = 0, False
     for child in children:
         start, end = source.start(child), source.end(child)
+        end -= "comment" in child.type and text[end - 1 : end] == "\n"
         is_comment, is_stop = "comment" in child.type, text[start:end] in (";", ",")
         follows = bool(found) and first is None and not text[found[-1][3] : start].strip(" \t")
-        if first is None and text.count("\n", reach, start) > 1:
+        # A `///` comment documents the next item, however far below that is.
+        if first is None and text.count("\n", reach, start) > 1 and not documents:
             comments = None
-        reach = end
+        reach, documents = end, bool(re.match(r"///(?!/)", text[start : start + 4]))
         if follows and (is_stop or (is_comment and text[end : end + 1] in ("", "\n"))):
             found[-1] = (*found[-1][:3], end)
         elif pragma.match(text, start) or not (child.is_named or is_stop) or start == end:
@@ -139,3 +178,46 @@ def reindented(source: Parsed, strings: Collection[str], old: str, new: str) -> 
     }
     margin = re.compile(rf"^{re.escape(old)}(?=[^\n])", re.M)
     return margin.sub(lambda match: match[0] if match.start() in held else new, source.text)
+
+
+def closed(code: str, start: int) -> int:
+    """Where the angle brackets that open at `start` end, or `start` if none do."""
+    depth = 0
+    for match in re.finditer(r"[-=]>|[<>]", code[start:]) if code.startswith("<", start) else ():
+        depth += {"<": 1, ">": -1}.get(match[0], 0)
+        if not depth:
+            return start + match.end()
+    return start
+
+
+def words(code: str) -> set[str]:
+    return set(re.findall(r"\w+", code))
+
+
+def united_notes(had: str, has: str, bare: Callable[[str], str]) -> str:
+    """The attributes or annotations of a header. Those that were sent replace the old ones of their names."""
+
+    def notes(text: str) -> list[tuple[str, str]]:
+        code = bare(text)
+        found = [m for m in re.finditer(r"(?:#\[|@)[\w:.]+", code) if _is_level(code[: m.start()])]
+        ends = [*(match.start() for match in found[1:]), len(text)]
+        return [(match[0], text[match.start() : end]) for match, end in zip(found, ends, strict=False)]
+
+    old, new = notes(had), notes(has)
+    if {"".join(text.split()) for _, text in new} <= {"".join(text.split()) for _, text in old}:
+        return had
+    kept = "".join(text for name, text in old if name not in dict(new))
+    return has[: len(has) - len(has.lstrip())] + kept + has.lstrip()
+
+
+def _is_level(code: str) -> bool:
+    return code.count("(") == code.count(")")
+
+
+def with_import(text: str, declarations: Sequence[Declaration], code: str, below: Declaration | None) -> str:
+    """`text` with the statement under `below`, or else before any other import and under what must open the file."""
+    if below:
+        return f"{text[: below.end]}\n{code}{text[below.end :]}"
+    if first := next((d for d in declarations if d.tier >= -1), None):
+        return text[: first.start] + code + "\n" * (1 + (first.kind != "import")) + text[first.start :]
+    return f"{text.rstrip()}\n\n{code}\n".lstrip()

@@ -62,6 +62,14 @@ class Declaration:
     annotations: frozenset[str] = frozenset()
     """Names that must be too, unless the file puts off evaluating its annotations."""
     binds: frozenset[str] = frozenset()
+    family: str = ""
+    """Where a name holds a signature or a condition, what it shares with its overloads and variants."""
+    aliases: frozenset[str] = frozenset()
+    """Shorter names that a reply may call it by. One that ends in a dot only qualifies its members."""
+    marks: frozenset[str] = frozenset()
+    """What a reply may leave off for brevity as well as on purpose, in the words of a refusal."""
+    tier: int = 0
+    """A new declaration goes below the lower tiers that open its scope, and above the higher ones that end it."""
 
     @property
     def prefix(self) -> str:
@@ -122,6 +130,9 @@ class Syntax(Protocol):
 
     def with_imports(self, text: str, fragments: Sequence[str]) -> str:
         """`text` with the imports of the fragments too, and with any build constraint that they state."""
+
+    def spelled(self, target: str) -> str:
+        """What follows `delete:`, a name a line, as declarations with a `family` are named. Empty if none has one."""
 
     def without_imports(self, text: str, names: Sequence[str]) -> tuple[str, bool]:
         """`text` less those imports, and whether any of them was not there."""

@@ -2,11 +2,13 @@ import contextlib
 import posixpath
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fixbench.edits import FORMS, Refused, apply_reply, fenced, write_reply
 from tests.edits.test_javascript_declarations import CJS, TS
+from tests.edits.test_rust_declarations import RUST, rust
 from tests.support.edits import GO, PYTHON, applied, go, javascript, python, refusal
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=80)
@@ -24,6 +26,13 @@ JAVASCRIPT_SHAPES = [
     "exports.{} = function () {{ return {} }};",
     "interface {} {{\n  x: {}\n}}",
     "class {} {{\n  @wrap\n  static get x() {{ return {} }}\n}}",
+]
+RUST_SHAPES = [
+    "#[inline]\npub fn {}<'a>() -> char {{\n    f('}}', {}) // é }}\n}}",
+    'static {}: &str = r#"\n}}"{}"#;',
+    "macro_rules! {} {{\n    () => {{ {} }};\n}}",
+    "#[cfg(unix)]\nstruct {}([u8; {}]);",
+    "impl<T> From<T> for {} {{\n    fn from(_: T) -> Self {{ Self({}) }}\n}}",
 ]
 
 
@@ -64,14 +73,21 @@ def test_a_javascript_edit_changes_only_its_declarations_and_twice_equals_once(o
     check_edit(javascript, JAVASCRIPT_SHAPES, "'use strict'\n", "//", old, new)
 
 
+@quick
+@given(bodies, bodies)
+def test_a_rust_edit_changes_only_its_declarations_and_twice_equals_once(old, new):
+    check_edit(rust, RUST_SHAPES, "use std::io;\n", "//", old, new)
+
+
+@pytest.mark.parametrize(("apply", "sources"), [(javascript, [TS, CJS]), (rust, [RUST])], ids=["javascript", "rust"])
 @settings(quick, max_examples=300)
-@given(st.sampled_from([TS, CJS]), st.randoms(use_true_random=True))
-def test_any_pieces_of_javascript_are_applied_or_refused_without_a_crash(source, random):
-    rows = (TS + CJS + "\n".join(SCRAPS)).split("\n")
+@given(st.randoms(use_true_random=True))
+def test_any_pieces_of_source_are_applied_or_refused_without_a_crash(apply, sources, random):
+    rows = "\n".join([*sources, *SCRAPS]).split("\n")
     starts = random.sample(range(len(rows)), random.randint(1, 3))
     pieces = [row for start in starts for row in rows[start : start + random.randint(1, 6)]]
     with contextlib.suppress(Refused):
-        javascript("\n".join(pieces), source)
+        apply("\n".join(pieces), random.choice(sources))
 
 
 SCRAPS = [

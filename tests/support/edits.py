@@ -3,6 +3,7 @@
 import pytest
 
 from fixbench.edits import Refused, apply_reply
+from fixbench.edits.syntaxes import editing_language
 
 GO = """\
 // Copyright someone.
@@ -162,6 +163,11 @@ def python(fragment, source=PYTHON):
     return applied(f"```python\n{fragment}\n```", s_py=source)[0].get("s.py", source)
 
 
+def edited(path, fragment, source):
+    reply = f"````{path.rpartition('.')[2]}\n{fragment}\n````"
+    edit = apply_reply(reply, "declaration", {path: source.encode()}, [path], editing_language(path))
+    return edit.changes.get(path, source.encode()).decode()
+
+
 def javascript(fragment, source):
-    edit = apply_reply(f"````ts\n{fragment}\n````", "declaration", {"a.ts": source.encode()}, ["a.ts"], "javascript")
-    return edit.changes.get("a.ts", source.encode()).decode()
+    return edited("a.ts", fragment, source)

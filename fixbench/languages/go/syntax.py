@@ -48,6 +48,9 @@ class GoSyntax:
     def with_imports(self, text: str, fragments: Sequence[str]) -> str:
         return reduce(_with_constraint, fragments, imports.united(text, fragments))
 
+    def spelled(self, target: str) -> str:
+        return ""
+
     def without_imports(self, text: str, names: Sequence[str]) -> tuple[str, bool]:
         paths, present = {name.split()[-1].strip("\"`'") for name in names}, imports.specs(text)
         unwanted = [spec for spec in present if spec.path in paths]

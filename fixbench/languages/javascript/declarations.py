@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from fixbench.languages.braces import Parsed, first_fault, parsed, spans
+from fixbench.languages.braces import Parsed, first_fault, parsed, spans, without_dots
 from fixbench.languages.javascript.grammar import tree_sitter_language
 from fixbench.languages.javascript.names import (
     CLASSES,
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 PRAGMA = re.compile(r"#!.*|/// *<.*|(?://|/\*\*?) *@(?:ts-(?:no)?check|flow|jsx\w*)\b(?:.*\*/|[^*\n]*$)", re.M)
 VARIABLES = ("lexical_declaration", "variable_declaration")
 _DEFAULT = "export default"
-_DOTS = re.compile(r"^[ \t]*\.\.\.$", re.M)
 _TYPE_STAR = re.compile(r"(?<=^export )type(?= \*)", re.M)
 _COMMENT = r"//[^\n]*+|/\*(?s:.*?)\*/"
 _GENERIC_CALL = re.compile(rf"{_COMMENT}|(?P<above>[\w>\])}}'\"](?>\s*(?:{_COMMENT}))*+\s*\n[ \t]*)[ \t](?=<)")
@@ -64,7 +63,7 @@ def _best(readings: Iterable[Parsed]) -> Parsed:
 @lru_cache(maxsize=16)
 def tree_of(text: str) -> Parsed:
     """As a file; or else as some declarations and then bare members, whose class has no width. It may have errors."""
-    visible = _DOTS.sub(lambda dots: " " * len(dots[0]), text)
+    visible = without_dots(text)
     source = _best(_readings(visible))
     if first_fault(source.root, _is_body):
         at = 0

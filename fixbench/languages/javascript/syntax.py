@@ -1,7 +1,7 @@
 """JavaScript and TypeScript, for the declaration applier."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from fixbench.languages import braces
 from fixbench.languages.javascript import imports
@@ -18,17 +18,13 @@ _HEADER = re.compile(
 )
 
 
-class JavaScriptSyntax:
+class JavaScriptSyntax(braces.Defaults):
     name = "javascript"
-    comment = "//"
     suffixes = _FENCES[:8]
     opens_code = (
         r"export |(?:async )?function[ *]|(?:abstract )?class [\w$]+ |(?:interface|enum|namespace) [\w$]+.*\{|declare \w"
         r"|(?:let|const|var) [\w${\[]+(?:[ :,;].*[=;]|\s*$)|import [{*']|['\"]use |[\w$.]+ = \S|/\*\*|\s*[\w$#* ]+\(.*\{$"
     )
-    define_before_use = True
-    filler = ""
-    strict = True
 
     def fences(self, path: str) -> Sequence[str]:
         return (re.sub(r"^[cm]", "", path.rpartition(".")[2]), *_FENCES)
@@ -43,9 +39,6 @@ class JavaScriptSyntax:
     def bare(self, text: str) -> str:
         return braces.blanked(tree_of(text), _STRINGS)
 
-    def is_well_indented(self, text: str) -> bool:
-        return True
-
     def imports(self, text: str) -> list[Import]:
         return [Import(each.name or each.module, str(each)) for each in imports.bindings(text)]
 
@@ -56,9 +49,6 @@ class JavaScriptSyntax:
         present = imports.bindings(text)
         found = [imports.called(present, name) for name in names]
         return imports.without(text, {binding for bindings in found for binding in bindings}), not all(found)
-
-    def enclosed(self, fragment: str, text: str) -> str | None:
-        return None  # `parse` reads bare members
 
     def directives(self, text: str) -> list[str]:
         return sorted(imports.pragmas(text))
@@ -83,23 +73,11 @@ class JavaScriptSyntax:
         code = self.bare(f"{header}}}").replace("=>", "  ")
         if not (match := _HEADER.fullmatch(code[:-1])):
             return ["", "", header, "", ""]
-        end = start = match.start(4)
-        while end < len(header) and code[start] == "<" and (end == start or _is_open(code[start:end])):
-            end += 1
+        end = braces.closed(code, start := match.start(4))
         return [*(header[match.start(part) : match.end(part)] for part in (1, 2, 3)), header[start:end], header[end:]]
 
     def locals(self, function: str) -> set[str]:
         return declared_within(tree_of(function).root)
-
-    def completed(self, text: str, path: str, neighbours: Iterable[str]) -> str:
-        return text
-
-    def tidied(self, path: str, data: bytes) -> tuple[bytes, str]:
-        return data, ""
-
-
-def _is_open(parameters: str) -> bool:
-    return parameters.count("<") > parameters.count(">")
 
 
 SYNTAX: Syntax = JavaScriptSyntax()

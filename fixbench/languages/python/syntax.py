@@ -53,6 +53,9 @@ class PythonSyntax:
     def with_imports(self, text: str, fragments: Sequence[str]) -> str:
         return imports.united(text, fragments)
 
+    def spelled(self, target: str) -> str:
+        return ""
+
     def without_imports(self, text: str, names: Sequence[str]) -> tuple[str, bool]:
         found = imports.called(text, names)
         return imports.without(text, {binding for bindings in found for binding in bindings}), not all(found)
