@@ -86,7 +86,11 @@ def _shares(new: Declaration, blocks: list[Node], deleted: set[str], syntax: Syn
     for member in new.members:
         name = (*member.names, "")[0]
         found = holders.get(name) or holders.get(member.family, [])
-        moved = [block for block in found if same and block not in same and block.prefix + name in deleted]
+        # Deleted, and sent under another header, it is to move.
+        moved = [b for b in found if new.repeats and b not in same and b.prefix + name in deleted]
+        moved = [block for block in moved if same or not _leaves(block, new, syntax)]
+        for old in [old for block in moved for old in block.members if old.declaration.names == member.names]:
+            old.remove()
         found = [block for block in found if block not in moved] if name else []
         found = [b for b in found if b in same] or [b for b in found if b in exact] or found
         homes.append(_only(found, name, syntax) if found else None)
@@ -120,7 +124,7 @@ def _only(blocks: list[Node], name: str, syntax: Syntax) -> Node:
 
 
 def _header(declaration: Declaration, syntax: Syntax) -> str:
-    return "".join(syntax.shell(declaration)[0].split())
+    return "".join(syntax.shell(declaration)[0].split()).replace(",{", "{")
 
 
 def _leaves(block: Node, new: Declaration, syntax: Syntax) -> bool:

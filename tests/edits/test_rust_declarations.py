@@ -140,6 +140,13 @@ def test_a_header_keeps_what_it_leaves_out_and_takes_what_it_states():
     assert rust("unsafe impl<T> Send for A<T> {}", "unsafe impl<T: Eq> Send for A<T> {}\n").count("Eq") == 0
 
 
+@pytest.mark.parametrize("header", ["impl<T: Clone> Queue<T> where T: Default", "impl<T: Ord> Queue<T>"])
+def test_a_method_that_is_deleted_and_sent_under_another_header_moves(header):
+    result = rust("// delete: Queue::len\n" + inside(header, LEN))
+    assert "impl<T> Queue<T> {\n    pub fn limit" in result
+    assert result.count("fn len") == 1
+
+
 def test_other_arguments_make_another_impl():
     block = inside("impl From<u16> for Shape", "fn from(n: u16) -> Self {\n    Shape(16)\n}")
     assert rust(block).replace(f"\n\n{block}", "") == RUST
