@@ -39,6 +39,11 @@ def is_protected(task: Task, path: str) -> bool:
     return language_of(task).files.role_of(path, task.test_paths) in PROTECTED
 
 
+def is_mixed(task: Task, path: str) -> bool:
+    """A source file that may hold tests too."""
+    return language_of(task).files.may_hold_tests(path) and not is_protected(task, path)
+
+
 def allowed(task: Task, start: Tree, patched: Tree) -> tuple[Tree, list[str]]:
     """`patched` less the changes that a patch may not make, and the paths of those."""
     changed = changed_paths(start, patched)

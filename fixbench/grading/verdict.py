@@ -9,7 +9,7 @@ from fixbench import log
 from fixbench.environments.store import Prepared
 from fixbench.errors import InputError
 from fixbench.grading.control import ControlFailed
-from fixbench.grading.patching import is_protected, patched
+from fixbench.grading.patching import is_mixed, patched
 from fixbench.grading.pool import SandboxPool
 from fixbench.languages.base import SuiteRun
 from fixbench.languages.registry import language_of
@@ -27,7 +27,7 @@ def with_hidden_tests(mirror: Mirror, task: Task, start: Tree, tree: Tree) -> Tr
     """The hidden files go in last, by content, so nothing in a patch can collide with them."""
     hidden = mirror.starting_tree(task, task.test_patch)
     files, changed = language_of(task).files, changed_paths(start, hidden)
-    whole = [path for path in changed if is_protected(task, path) or not files.may_hold_tests(path)]
+    whole = [path for path in changed if not is_mixed(task, path)]
     return overlay(tree, hidden, whole) | files.with_tests_of(tree, hidden, set(changed).difference(whole))
 
 

@@ -188,6 +188,10 @@ class TestRunner:
     """Those of the tests that the file with this path and content defines."""
     changed_tests: Callable[[Change, Mapping[str, Outcome]], set[str]] = lambda *_: set()
     """Those of the tests that the commit is known to add or change."""
+    in_the_fix: Callable[[Change, Mapping[str, Outcome]], set[str]] = lambda *_: set()
+    """Those that are written in the files of the fix and are not protected there. They are never graded."""
+    exports_tests: Callable[[bytes, bytes], bool] = lambda *_: False
+    """For a source file that holds tests: whether an export's `build` can give the first version the second's tests."""
     parent: Callable[[str], str | None] = lambda _: None
     """The test of which this is a subtest or a case."""
     has_unstable_name: Callable[[str], bool] = lambda _: False

@@ -10,6 +10,7 @@ from fixbench.languages.custom.language import CUSTOM
 from fixbench.languages.go.language import GO
 from fixbench.languages.javascript.language import JAVASCRIPT
 from fixbench.languages.python.language import PYTHON
+from fixbench.languages.rust.language import RUST
 from fixbench.tasks.records import Environment, Task
 
 PAIR = (
@@ -17,7 +18,7 @@ PAIR = (
     replace(PYTHON, files=replace(PYTHON.files, partner=GO.files)),
 )
 """Released tasks of these two read each other's files as code. Any other language is shaped by itself alone."""
-LANGUAGES = {language.name: language for language in (*PAIR, JAVASCRIPT, CUSTOM)}
+LANGUAGES = {language.name: language for language in (*PAIR, JAVASCRIPT, RUST, CUSTOM)}
 
 
 def by_name(name: str, options: Mapping[str, Any] | None = None) -> Language:

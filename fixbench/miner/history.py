@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -129,6 +130,7 @@ def _fitting(
     both = [
         (c, name) for c, name in both if within(MAX_SOURCE_FILES, dict.fromkeys(sides.sources(paths[c.id], name), 1))
     ]
+    both = [(c, name) for c, name in both if _changes_tests(mirror, c, sides.only_mixed(paths[c.id], name), name)]
     counts = _line_counts(mirror, [commit for commit, _ in both])
     return [(c, name) for c, name in both if within(MAX_SOURCE_LINES, sides.lines(counts.get(c.id, []), name))]
 
@@ -163,6 +165,12 @@ class _Sides:
 
     def sources(self, paths: list[str], language: str) -> list[str]:
         return [path for path in paths if self._role(path, language) == "source"]
+
+    def only_mixed(self, paths: list[str], language: str) -> list[str]:
+        """Where no whole file is a test, the source files that may hold tests."""
+        if any(self._role(path, language) == "test" for path in paths):
+            return []
+        return list(filter(self._files[language].may_hold_tests, paths))
 
     def language(self, paths: list[str]) -> str:
         """The language with both source and tests among `paths`; of several, that with its own tests and most source.
@@ -266,6 +274,21 @@ def _changes(mirror: Mirror, commits: Sequence[Commit], style: str) -> dict[str,
         else:
             current.append(word)
     return changes
+
+
+def _changes_tests(mirror: Mirror, commit: Commit, mixed: list[str], language: str) -> bool:
+    """False if the commit changes only the source in these files, or only the tests."""
+
+    def data(revision: str, path: str) -> bytes:
+        with suppress(GitError):
+            return mirror.git("cat-file", "blob", f"{revision}:{path}")
+        return b""
+
+    if not (mixed and (with_tests := by_name(language).files.with_tests)):
+        return True
+    versions = [(data(commit.parents[0], path), data(commit.id, path)) for path in mixed]
+    fixes = [(old, with_tests(new, old), new) for old, new in versions]
+    return any(fix != new for _, fix, new in fixes) and any(fix != old for old, fix, _ in fixes)
 
 
 def _line_counts(mirror: Mirror, commits: Sequence[Commit]) -> dict[str, list[str]]:

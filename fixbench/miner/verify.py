@@ -198,6 +198,7 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
         ]
         reds, greens = _with_importers(workspace, parts, further, reds, greens)
     unfair = following_the_clock(workspace, change, greens[0]) | made_by_the_fix(workspace, change, reds[0], greens[0])
+    unfair |= workspace.language.runner.in_the_fix(change, greens[0].tests)
     if not (classes := classify(change, workspace.language, reds, greens, unfair)).fail_to_pass:
         raise Rejected(
             "unstable", f"Only names that follow the clock or the fix turn green: {', '.join(sorted(unfair)[:5])}."

@@ -4,7 +4,8 @@ from contextlib import closing
 import pytest
 
 from fixbench.grading.pool import PoolOptions, SandboxPool
-from tests.support import javascript, need, shell
+from tests.support import javascript, need, rust, shell
+from tests.support.history import mined
 
 
 @pytest.fixture(scope="session")
@@ -15,7 +16,13 @@ def custom_set(sandbox, tmp_path_factory):
 @pytest.fixture(scope="session")
 def javascript_set(sandbox, tmp_path_factory):
     need(shutil.which("npm"), "Node.js")
-    return javascript.mined(tmp_path_factory.mktemp("javascript"), javascript.PROJECTS["node"])
+    return mined(tmp_path_factory.mktemp("javascript"), javascript.PROJECTS["node"])
+
+
+@pytest.fixture(scope="session")
+def rust_set(sandbox, tmp_path_factory):
+    need(shutil.which("cargo"), "Rust")
+    return mined(tmp_path_factory.mktemp("rust"), rust.COMMITS)
 
 
 @pytest.fixture(scope="module")

@@ -46,7 +46,13 @@ test("passes", () => {});
 test("fails", () => { throw new Error(); });
 test.skip("skips", () => {});
 """
+RUST = """#[test] fn crashes() { std::process::exit(0) }
+#[test] fn passes() {}
+#[test] fn fails() { panic!() }
+#[test] #[ignore] fn skips() {}
+"""
 SAMPLES = {
+    "rust": Sample({"tests/ends.rs": RUST}, ["Cargo.toml", ".cargo/config.toml", "rust-toolchain", "src/tests.rs"]),
     "javascript": Sample(
         {"test/ends.js": JAVASCRIPT},
         [

@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+from fixbench import mine
+
 
 class History:
     def __init__(self, path):
@@ -40,3 +42,12 @@ class History:
         date = date or f"2025-03-01T{self.commits // 60:02}:{self.commits % 60:02}:00Z"
         self.git("commit", "-q", "--allow-empty", "-m", message, date=date)
         return self.git("rev-parse", "HEAD")
+
+
+def mined(folder, commits, **options):
+    """The folder of the set that a first commit and its fix give."""
+    history = History(folder / "bill")
+    history.commit("Start", commits[0])
+    history.commit("Fix shares that add up to less than the bill", commits[1])
+    mine(history.path, name="demo/bill", repeats=1, output=folder / "set", **options)
+    return folder / "set"

@@ -2,9 +2,6 @@
 
 import json
 
-from fixbench import mine
-from tests.support.history import History
-
 BUGGY, FIXED = "Math.floor(cents / people)", "Math.ceil(cents / people)"
 
 
@@ -78,12 +75,3 @@ PROJECTS = {
 PROJECTS["jest"][0]["__snapshots__/share.test.js.snap"] = (
     '// Jest Snapshot v1, https://goo.gl/fbAQLP\n\nexports[`is a function 1`] = `"function"`;\n'
 )
-
-
-def mined(folder, commits, **options):
-    """The set's folder."""
-    history = History(folder / "bill")
-    history.commit("Start", commits[0])
-    history.commit("Fix shares that add up to less than the bill", commits[1])
-    mine(history.path, name="demo/bill", repeats=1, output=folder / "set", **options)
-    return folder / "set"

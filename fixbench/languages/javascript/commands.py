@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from fixbench.languages.javascript import paths
 from fixbench.languages.javascript.packages import Package, text_of
+from fixbench.languages.paths import is_below
 
 RUNNERS = ("vitest", "jest", "mocha")
 OTHER_RUNNERS = ("ava", "tape", "tap", "uvu", "jasmine", "karma", "qunit", "react-scripts", "@playwright/test", "@types/bun")  # fmt: skip
@@ -46,7 +46,7 @@ def command_of(package: Package, tests: Sequence[str]) -> Command | None:
             return min(found, key=lambda command: (bool(command.patterns), bool(command.variables)))
     if runner := next((name for name in RUNNERS if name in package.needs), ""):
         return Command(runner)
-    own = (path for path in tests if paths.is_below(path, package.folder))
+    own = (path for path in tests if is_below(path, package.folder))
     return Command("node") if any("node:test" in text_of(package.tree, path) for path in own) else None
 
 

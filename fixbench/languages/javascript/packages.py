@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from fixbench.languages.javascript import paths
+from fixbench.languages.paths import join
 from fixbench.tasks.tree import Tree, folders_of
 
 DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -50,7 +51,7 @@ class Package:
         return {name for field in DEPENDENCY_FIELDS for name in self.texts(field)}
 
     def text(self, path: str) -> str:
-        return text_of(self.tree, paths.join(self.folder, path))
+        return text_of(self.tree, join(self.folder, path))
 
     def texts(self, field: str) -> dict[str, str]:
         found = self.manifest.get(field)
@@ -74,7 +75,7 @@ class Package:
         """Whether git is told to ignore that path of the tree, as it is for what a build writes."""
         for folder in {".", self.folder}:
             inside = posixpath.relpath(path, folder)
-            for line in text_of(self.tree, paths.join(folder, ".gitignore")).split():
+            for line in text_of(self.tree, join(folder, ".gitignore")).split():
                 name, starts = line.strip("/"), [*folders_of(inside), inside, f"{inside}.js"]
                 if name in (starts if "/" in line.rstrip("/") else map(posixpath.basename, starts)):
                     return name != "node_modules"
@@ -83,7 +84,7 @@ class Package:
     @property
     def entry_is_built(self) -> bool:
         entries = re.findall(r'"([^"]+\.[cm]?js)"', json.dumps([self.manifest.get(n) for n in ("main", "exports")]))
-        return any(self.is_output(paths.join(self.folder, entry)) for entry in entries or ["index.js"])
+        return any(self.is_output(join(self.folder, entry)) for entry in entries or ["index.js"])
 
 
 def _words(line: str) -> list[str]:
@@ -134,7 +135,7 @@ def builds_for(package: Package, packages: dict[str, Package], tests: list[str])
 
 def _imports_output(package: Package, path: str) -> bool:
     for name in _IMPORTED.findall(text_of(package.tree, path)):
-        target = paths.join(posixpath.dirname(path) or ".", name) if name.startswith(".") else ""
+        target = join(posixpath.dirname(path) or ".", name) if name.startswith(".") else ""
         if (
             package.entry_is_built
             if name == package.name or target == package.folder

@@ -1,6 +1,5 @@
 """What a path says of a file in a JavaScript or TypeScript project."""
 
-import posixpath
 import re
 
 from fixbench.languages.roles import FileRules
@@ -57,11 +56,3 @@ def test_files(tree: Tree) -> list[str]:
     """Those that define tests, as far as their names and their text show."""
     found = (path for path in tree if FILES.is_test_code(path) and tree[path].is_regular)
     return sorted(path for path in found if _SURELY_A_TEST.search(path) or _DEFINES_TESTS.search(tree[path].data))
-
-
-def join(folder: str, path: str) -> str:
-    return posixpath.normpath(f"{folder}/{path}")
-
-
-def is_below(path: str, folder: str) -> bool:
-    return folder == "." or path.startswith(f"{folder}/")

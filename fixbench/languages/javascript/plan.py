@@ -18,6 +18,7 @@ from fixbench.languages.javascript.packages import (
 )
 from fixbench.languages.javascript.recipe import Options
 from fixbench.languages.options import quarter_of
+from fixbench.languages.paths import is_below, join
 from fixbench.settings import RepoSettings
 from fixbench.tasks.records import Environment, digest
 from fixbench.tasks.tree import File, Tree, overlay
@@ -34,16 +35,12 @@ def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
     homes = Counter(home.folder for path in files or change.tests if (home := home_of(path, packages_of(tree), tests)))
     if not homes or (folder := homes.most_common(1)[0][0]) not in packages:
         raise _no_runner([each for path in files or change.tests for each in around(path, packages)])
-    holders = around(paths.join(folder, "package.json"), packages)
+    holders = around(join(folder, "package.json"), packages)
     root = next((each for each in holders if _lock_of(each) or _has_workspaces(each)), holders[0])
-    files = [path for path in files if paths.is_below(path, folder)]
+    files = [path for path in files if is_below(path, folder)]
     checked = {_compiled_by(path, change.green, holders) for path in change.sources if paths.TYPED.search(path)}
-    made = builds_for(
-        Package(tree, folder), packages_of(tree), [path for path in tests if paths.is_below(path, folder)]
-    )
-    builds = [
-        BUILD + path for path in sorted({*filter(None, checked), *(paths.join(f, "package.json") for f, _ in made)})
-    ]
+    made = builds_for(Package(tree, folder), packages_of(tree), [path for path in tests if is_below(path, folder)])
+    builds = [BUILD + path for path in sorted({*filter(None, checked), *(join(f, "package.json") for f, _ in made)})]
     narrower = [*files, *builds] if files and scope == "near" else None
     return Plan(_draft(change, settings, root), [folder, *files, *builds], narrower)
 
@@ -108,30 +105,24 @@ def manifests_of(tree: Tree, folder: str) -> dict[str, File]:
     packages = packages_of(tree)
     root = packages.get(folder) or Package(tree, folder)
     members = [
-        each
-        for each in packages.values()
-        if each is root or (_has_workspaces(root) and paths.is_below(each.folder, folder))
+        each for each in packages.values() if each is root or (_has_workspaces(root) and is_below(each.folder, folder))
     ]
     found = {}
     for path, file in tree.items():
         inside = path.removeprefix(f"{folder}/")
-        if (
-            paths.is_below(path, folder)
-            and re.match(r"(\.yarn/|patches/|[^/]+$)", inside)
-            and paths.MANIFEST.search(path)
-        ):
+        if is_below(path, folder) and re.match(r"(\.yarn/|patches/|[^/]+$)", inside) and paths.MANIFEST.search(path):
             found[path] = file
     for member in members:
         kept = {name: member.manifest[name] for name in _INSTALLED_BY if name in member.manifest}
         kept |= {"private": True, "version": member.manifest.get("version", "0.0.0") if len(members) > 1 else "0.0.0"}
         if "patch-package" in member.texts("scripts").get("postinstall", ""):
             kept["scripts"] = {"postinstall": "patch-package"}
-        found[paths.join(member.folder, "package.json")] = File(json.dumps(kept, indent=2).encode())
+        found[join(member.folder, "package.json")] = File(json.dumps(kept, indent=2).encode())
     if lock := object_in(root.text("package-lock.json")):
         for holder in (lock, lock["packages"].get("") if isinstance(lock.get("packages"), dict) else None):
             if isinstance(holder, dict):
                 holder.pop("version", None)
-        found[paths.join(folder, "package-lock.json")] = File(json.dumps(lock, indent=2).encode())
+        found[join(folder, "package-lock.json")] = File(json.dumps(lock, indent=2).encode())
     return found
 
 

@@ -5,11 +5,12 @@ from importlib.resources import files
 
 from fixbench.errors import FetchError, Rejected
 from fixbench.languages.base import Resolved
-from fixbench.languages.javascript import paths, toolchain
+from fixbench.languages.javascript import toolchain
 from fixbench.languages.javascript.packages import packages_of
 from fixbench.languages.javascript.plan import manifests_of
 from fixbench.languages.javascript.recipe import options_of
 from fixbench.languages.options import quarter_start
+from fixbench.languages.paths import is_below, join
 from fixbench.sandbox.sandbox import Completed, Sandbox
 from fixbench.sandbox.script import Script
 from fixbench.tasks.records import Environment
@@ -29,7 +30,7 @@ def installed_in(sandbox: Sandbox) -> str:
 
 
 def set_path(sandbox: Sandbox, environment: Environment) -> None:
-    modules = paths.join(installed_in(sandbox), f"{options_of(environment).root}/node_modules")
+    modules = join(installed_in(sandbox), f"{options_of(environment).root}/node_modules")
     sandbox.path = [f"{sandbox.env}/bin", f"{modules}/.bin", f"{sandbox.env}/tools/node_modules/.bin"]
 
 
@@ -60,7 +61,7 @@ def export(sandbox: Script, environment: Environment, tree: Tree) -> None:
     options = options_of(environment)
     _install(sandbox, environment, tree, options.resolved_on)
     # Node looks in every folder above a file, and so an agent's tree finds these.
-    sandbox.script('ln -sfn "$1/node_modules" /node_modules', paths.join(installed_in(sandbox), options.root))
+    sandbox.script('ln -sfn "$1/node_modules" /node_modules', join(installed_in(sandbox), options.root))
 
 
 def _install(sandbox: Sandbox, environment: Environment, tree: Tree, dates: str) -> Completed:
@@ -73,7 +74,7 @@ def _install(sandbox: Sandbox, environment: Environment, tree: Tree, dates: str)
     own = [
         word
         for each in packages_of(tree).values()
-        if each.name and paths.is_below(f"{each.folder}/", options.root)
+        if each.name and is_below(each.folder, options.root)
         for word in (each.name, str(toolchain.major(str(each.manifest.get("version")))), each.folder)
     ]
     script = [f"{sandbox.work}/install.sh", sandbox.env, options.root, options.manager, dates]

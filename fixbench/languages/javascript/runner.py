@@ -16,6 +16,7 @@ from fixbench.languages.javascript.plan import home_of
 from fixbench.languages.javascript.prepare import installed_in, set_path
 from fixbench.languages.javascript.recipe import options_of
 from fixbench.languages.judge import run_tests, summary
+from fixbench.languages.paths import is_below, join
 from fixbench.sandbox.backend import ENV, WORK
 from fixbench.sandbox.sandbox import Sandbox
 from fixbench.tasks.records import Environment
@@ -110,11 +111,11 @@ def _steps(tree: Tree, tests: list[str], wanted: list[str], muted: Collection[st
     packages = packages_of(tree)
     named = {path: home.folder for path in wanted if path in tests and (home := home_of(path, packages, tests))}
     suites = [packages[folder] for folder in dict.fromkeys([*filter(packages.__contains__, wanted), *named.values()])]
-    own = {each.folder: [path for path in tests if paths.is_below(path, each.folder)] for each in suites}
+    own = {each.folder: [path for path in tests if is_below(path, each.folder)] for each in suites}
     for folder, script in dict.fromkeys(
         step for each in suites for step in builds_for(each, packages, own[each.folder])
     ):
-        unit = BUILD + paths.join(folder, "package.json")
+        unit = BUILD + join(folder, "package.json")
         yield {"folder": folder, "script": script, "unit": unit if unit in wanted else ""}
     for unit in wanted:
         if unit.startswith(BUILD) and (path := unit.removeprefix(BUILD)).endswith("tsconfig.json") and path in tree:

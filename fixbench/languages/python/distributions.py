@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from fixbench.errors import Rejected
+from fixbench.languages.paths import is_below, join
 from fixbench.languages.python import paths
 from fixbench.languages.python.installer import REMEDY, uv
 from fixbench.languages.python.locations import located
@@ -81,9 +82,9 @@ def build(sandbox: Sandbox, project: Project, version: str, date: str, route: Ro
 
 
 def _usual_roots(project: Project) -> list[str]:
-    holders = (paths.join(project.folder, name) for name in ("src", "lib"))
+    holders = (join(project.folder, name) for name in ("src", "lib"))
     code = [path for path in project.tree if path.endswith(".py")]
-    found = [h for h in holders if f"{h}/__init__.py" not in code and any(paths.is_below(path, h) for path in code)]
+    found = [h for h in holders if f"{h}/__init__.py" not in code and any(is_below(path, h) for path in code)]
     return [*found, project.folder]
 
 
@@ -125,7 +126,7 @@ def _from_wheel(project: Project, wheel: zipfile.ZipFile) -> Built:
     generated = {}
     for path in modules:
         # Anything else that a build generates may follow from the code, which differs from commit to commit.
-        place, data = paths.join(homes.get(path.partition("/")[0], roots[0]), path), wheel.read(path)
+        place, data = join(homes.get(path.partition("/")[0], roots[0]), path), wheel.read(path)
         states_version = distribution.version.encode() in data and len(data) < _MAX_VERSION_FILE
         if place not in project.tree and states_version and re.search(r"(version|about|meta)[^/]*$", path):
             generated[place] = data.decode(errors="replace")
@@ -152,7 +153,7 @@ def _homes(project: Project, modules: list[str]) -> dict[str, str]:
     wanted = set(modules)
     votes: dict[str, Counter[str]] = {}
     for path in sorted(project.tree, key=len):
-        parts = path.split("/") if path.endswith(".py") and paths.is_below(path, project.folder) else []
+        parts = path.split("/") if path.endswith(".py") and is_below(path, project.folder) else []
         for index in range(len(parts)):
             if "/".join(parts[index:]) in wanted:
                 votes.setdefault(parts[index], Counter())["/".join(parts[:index]) or "."] += 1

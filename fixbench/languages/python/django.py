@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 
+from fixbench.languages.paths import is_below
 from fixbench.languages.python import paths
 from fixbench.languages.python.manifests import Project
 from fixbench.languages.python.recipe import Django
@@ -26,7 +27,7 @@ def test_paths(tree: Collection[str]) -> list[str]:
 def folder_of(project: Project, tests: Sequence[str]) -> str:
     """Where the tests start: the project's folder, or one below it that has manage.py and holds the tests."""
     folders = (posixpath.dirname(path) for path in project.tree if path.endswith("/manage.py"))
-    holding = (f for f in folders if paths.is_below(f, project.folder) and any(paths.is_below(t, f) for t in tests))
+    holding = (f for f in folders if is_below(f, project.folder) and any(is_below(t, f) for t in tests))
     return min((f for f in holding if not paths.TEST_FOLDER.search(f"{f}/")), key=len, default=project.folder)
 
 

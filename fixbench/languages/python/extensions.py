@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from fixbench.errors import Rejected
-from fixbench.languages.python import paths
+from fixbench.languages.paths import is_below
 from fixbench.languages.python.manifests import Project, dig, lines
 from fixbench.languages.python.recipe import Extension, Options
 from fixbench.sandbox.sandbox import Sandbox
@@ -26,7 +26,7 @@ def extensions_of(projects: Sequence[Project], sources: Sequence[str]) -> list[E
     found = []
     for project in projects:
         manifests = project.text("pyproject.toml") + project.text("setup.py")
-        inside = {p: file for p, file in project.tree.items() if paths.is_below(p, project.folder)}
+        inside = {p: file for p, file in project.tree.items() if is_below(p, project.folder)}
         inputs = {p: file.data.hex() for p, file in inside.items() if file.mode == SUBMODULE or re.search(_INPUTS, p)}
         if _IN_RUST.search(manifests) and ("maturin" in manifests or any(p.endswith(".rs") for p in sources)):
             raise Rejected(
@@ -41,7 +41,7 @@ def extensions_of(projects: Sequence[Project], sources: Sequence[str]) -> list[E
 def build_requirements(project: Project) -> list[str]:
     stated = lines(dig(project.pyproject, "build-system", "requires")) or ["setuptools", "wheel"]
     # A release ships Cython's output, so a project may not declare that a checkout needs Cython.
-    return stated + ["cython"] * any(p.endswith(".pyx") and paths.is_below(p, project.folder) for p in project.tree)
+    return stated + ["cython"] * any(p.endswith(".pyx") and is_below(p, project.folder) for p in project.tree)
 
 
 def arguments(sandbox: Sandbox, options: Options, verb: str) -> list[str]:

@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from fixbench.languages.base import Analysis, Builder, Change, Language, Outcome, TestRunner
+from fixbench.languages.paths import join
 from fixbench.languages.python import (
     django,
     export,
@@ -107,7 +108,7 @@ PYTHON = Language(
         parent=_parent,
         has_unstable_name=lambda test: bool(_CHANGEABLE.search(test.partition("::")[2])),
         another_day=_another_day,
-        new_test_path=lambda neighbour: paths.join(posixpath.dirname(neighbour), "test_reported_issue.py"),
+        new_test_path=lambda neighbour: join(posixpath.dirname(neighbour), "test_reported_issue.py"),
         by_hand=_by_hand,
     ),
     Analysis(symbols.new_symbols, GRAMMAR),

@@ -11,8 +11,8 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
+from fixbench.languages.paths import join
 from fixbench.languages.python.locations import place_in
-from fixbench.languages.python.paths import join
 from fixbench.tasks.tree import Tree
 from fixbench.text import saved_encoding
 

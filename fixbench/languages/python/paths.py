@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Sequence
 
+from fixbench.languages.paths import is_below
 from fixbench.languages.roles import FileRules
 
 TEST_FOLDER = re.compile(r"(^|/)(tests?|(unit|integration|functional)_?tests?|[^/]+[-_]tests|test_?suite|testdata)/|^testing/")  # fmt: skip
@@ -43,14 +44,6 @@ FILES = FileRules(
     ],
     collects=is_test_module,
 )
-
-
-def join(*parts: str) -> str:
-    return posixpath.normpath(posixpath.join(*parts))
-
-
-def is_below(path: str, folder: str) -> bool:
-    return folder in (".", path) or path.startswith(f"{folder}/")
 
 
 def module_name(path: str, roots: Sequence[str]) -> str:

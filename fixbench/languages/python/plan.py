@@ -6,6 +6,7 @@ from collections import Counter
 
 from fixbench.languages.base import BUILD, Change, Plan, Scope
 from fixbench.languages.options import quarter_of
+from fixbench.languages.paths import is_below
 from fixbench.languages.python import ci, django, interpreters, paths
 from fixbench.languages.python.extensions import build_requirements, extensions_of
 from fixbench.languages.python.locks import locked
@@ -50,13 +51,13 @@ def _declared(tree: Tree) -> dict[str, Project]:
     # An application in a folder, such as a back end beside its front end, may have nothing but its requirements.
     listing = {match[1] for match in map(_REQUIREMENTS.fullmatch, tree) if match}
     for folder in sorted(listing) if "." not in found and "requirements.txt" not in tree else ():
-        if paths.FILES.role_of(f"{folder}/a.py") == "source" and not any(paths.is_below(folder, f) for f in found):
+        if paths.FILES.role_of(f"{folder}/a.py") == "source" and not any(is_below(folder, f) for f in found):
             found[folder] = Project(tree, folder)
     return found
 
 
 def _home(path: str, declared: dict[str, Project]) -> str:
-    return max((folder for folder in declared if folder != "." and paths.is_below(path, folder)), key=len, default=".")
+    return max((folder for folder in declared if folder != "." and is_below(path, folder)), key=len, default=".")
 
 
 def _involved(

@@ -10,6 +10,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from fixbench.languages.paths import is_below, join
 from fixbench.languages.python import paths
 from fixbench.languages.python.locations import NOWHERE, address, bare, located, relative_path
 from fixbench.languages.python.manifests import Project, dig, lines, poetry_requirements, table
@@ -74,7 +75,7 @@ def folder_at(project: Project, place: str) -> str | None:
     """The folder of the tree's project that `place` means, if it means one."""
     if not (path := relative_path(place)):
         return None
-    folder = paths.join(project.folder, path)
+    folder = join(project.folder, path)
     return folder if folder == project.folder or Project(project.tree, folder).is_declared else None
 
 
@@ -124,7 +125,7 @@ def groups_of(project: Project, *, files: bool = True) -> dict[str, list[str]]:
         ("dev", poetry_requirements(table(project.toml("Pipfile"), "dev-packages"))),
     ]
     for path in project.tree if files else ():
-        if path.endswith(".txt") and paths.is_below(path, project.folder):
+        if path.endswith(".txt") and is_below(path, project.folder):
             name = posixpath.relpath(path, project.folder)
             if match := _FILE.fullmatch(name):
                 listed.append((match[1] or match[2], file_lines(project, name)))
@@ -155,7 +156,7 @@ def _with_includes(
     for text in texts:
         match = re.match(r"(?:-r|--requirement|(-c|--constraint))[ =]*(\S+)", text)
         if match and (constraints or not match[1]):
-            found += file_lines(project, paths.join(folder, match[2]), seen, constraints=constraints)
+            found += file_lines(project, join(folder, match[2]), seen, constraints=constraints)
         else:
             found.append(text)
     return found
@@ -192,7 +193,7 @@ def _plugins(project: Project) -> list[str]:
 
 
 def _helpers(project: Project) -> set[str]:
-    code = [path for path in project.tree if path.endswith(".py") and paths.is_below(path, project.folder)]
+    code = [path for path in project.tree if path.endswith(".py") and is_below(path, project.folder)]
     tests = (project.tree[path].data for path in code if paths.FILES.own_role(path) == "test")
     own = {part.removesuffix(".py") for path in code for part in path.split("/")}
     return {name.decode() for data in tests for name in _HELPERS.findall(data)} - own

@@ -7,6 +7,7 @@ from importlib.resources import files
 
 from fixbench.languages.base import BUILD, Decisive, Diagnostic, Judge, SuiteRun
 from fixbench.languages.judge import run_tests, summary
+from fixbench.languages.paths import is_below, join
 from fixbench.languages.python import extensions, paths
 from fixbench.languages.python.recipe import options_of
 from fixbench.sandbox.backend import ENV, WORK
@@ -55,7 +56,7 @@ class PythonSuite:
             "tmp": sandbox.tmp,
             "usual_paths": [(sandbox.work, WORK), (sandbox.env, ENV)],
             "folder": self._options.folder,
-            "suites": [t for t in wanted if t not in tree and any(paths.is_below(path, t) for path in tests)],
+            "suites": [t for t in wanted if t not in tree and any(is_below(path, t) for path in tests)],
             "files": [target for target in wanted if target in tree],
             "sources": [(BUILD + path, path, self._module(path)) for path in sources],
             "test_files": tests,
@@ -77,7 +78,7 @@ class PythonSuite:
 
     def _located(self, diagnostic: Diagnostic) -> Diagnostic:
         places = [(a or c, int(b or d)) for a, b, c, d in _PLACES.findall(diagnostic.message)]
-        within = ((path, line) for name, line in places for path in (name, paths.join(self._options.folder, name)))
+        within = ((path, line) for name, line in places for path in (name, join(self._options.folder, name)))
         path, line = next((place for place in reversed(list(within)) if place[0] in self._tree), ("", 0))
         return Diagnostic(diagnostic.unit, diagnostic.message.strip(), path, line)
 
@@ -85,7 +86,7 @@ class PythonSuite:
         """Empty for a script outside any package, and for a `__main__`, which would run if they were imported."""
         module = paths.module_name(path, self._options.roots) if path.endswith(".py") else ""
         packages = [name for distribution in self._options.distributions for name in distribution.packages]
-        packaged = paths.join(posixpath.dirname(path), "__init__.py") in self._tree
+        packaged = join(posixpath.dirname(path), "__init__.py") in self._tree
         if module.endswith("__main__") or not (packaged or any(f"{module}.".startswith(f"{p}.") for p in packages)):
             return ""
         return module

@@ -13,7 +13,7 @@ from typing import Any
 from packaging.markers import Marker
 from packaging.utils import canonicalize_name, is_normalized_name
 
-from fixbench.languages.python import paths
+from fixbench.languages.paths import is_below, join
 from fixbench.languages.python.locations import (
     ARCHIVE,
     Located,
@@ -85,10 +85,10 @@ class _Reader:
         if not index or is_public(url):
             return
         self.found.closed += [EVERY_NAME] if only else []
-        folder = paths.join(project.folder, relative_path(str(index)) or "..")
+        folder = join(project.folder, relative_path(str(index)) or "..")
         if url:
             (self.found.pages if flat else self.found.indexes).append(url if flat else url.rstrip("/"))
-        elif inside := [path for path in project.tree if paths.is_below(path, folder)]:
+        elif inside := [path for path in project.tree if is_below(path, folder)]:
             for path in inside:
                 if re.search(ARCHIVE, path):
                     self._pin(Located("", path).likely_name, "")
@@ -225,5 +225,5 @@ class _Reader:
             yield lines(dig(project.pyproject, "tool", "uv", f"{kind}-dependencies"))
         for path in sorted(path for path in project.tree if path.endswith((".txt", ".in"))):
             name = path.removeprefix(f"{project.folder}/")
-            if paths.is_below(path, project.folder) and _FILE.fullmatch(name) and self._counts(name):
+            if is_below(path, project.folder) and _FILE.fullmatch(name) and self._counts(name):
                 yield file_lines(project, name, constraints=True)

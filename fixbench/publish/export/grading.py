@@ -4,6 +4,8 @@ import string
 from urllib.parse import quote
 
 from fixbench.environments import services
+from fixbench.errors import Rejected
+from fixbench.grading.patching import is_mixed
 from fixbench.languages.judge import script_tests
 from fixbench.languages.registry import language_of
 from fixbench.publish.export.images import agent_variables, generated_files, path_list, run_variables, script
@@ -22,6 +24,9 @@ def alias(test: str) -> str:
 
 def grading_files(task: Task, start: Tree, red: Tree, green: Tree, timeout: int) -> dict[str, File]:
     environment, language = task.environment, language_of(task)
+    inside = [path for path in changed_paths(start, red) if path in start and is_mixed(task, path)]
+    if stuck := [path for path in inside if not language.runner.exports_tests(start[path].data, red[path].data)]:
+        raise Rejected("export", f"an export cannot put its hidden tests inside {stuck[0]}")
     sandbox = Script("tests", environment.workdir)
     sandbox.variables |= run_variables(environment)
     language.builder.enter(sandbox, environment)
@@ -35,7 +40,7 @@ def grading_files(task: Task, start: Tree, red: Tree, green: Tree, timeout: int)
     script_tests(sandbox, suite.judge, timeout)
     if environment.services:
         sandbox.script('bash "$1" check >&2', services.SCRIPT)
-    hidden = changed_paths(start, red)
+    hidden = [path for path in changed_paths(start, red) if path not in inside]
     settings = (
         f"TREE={quoted(sandbox.cwd)}\n"
         f"PROTECTED={quoted(language.files.protected_pattern(task.test_paths))}\n"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from fixbench.errors import InputError
+from fixbench.errors import InputError, Rejected
 from fixbench.languages.registry import by_name
 from fixbench.loop.prompts import agent_statement
 from fixbench.progress import Progress
@@ -54,6 +54,8 @@ def export(task_set: TaskSet, output: Path, options: ExportOptions, progress: Pr
             for task in tasks:
                 try:
                     writer.add(task)
+                except Rejected as error:
+                    refused[task.instance_id] = error.message
                 except (PatchError, TreeError) as error:
                     refused[task.instance_id] = f"it is damaged: {error.message}"
                 step(task.instance_id)
@@ -88,8 +90,6 @@ def _unfit(task: Task) -> str:
         return "it has no FAIL_TO_PASS test, so any patch would resolve it"
     if task.environment.is_draft or task.environment.language != task.language:
         return "its environment was never built"
-    if by_name(task.language).files.with_tests:
-        return f"{task.language} keeps tests inside source files, and an export protects only whole files"
     if odd := [test for test in (*task.FAIL_TO_PASS, *task.PASS_TO_PASS) if re.search("[\n\0]|^$", test)]:
         return f"the name of the test {odd[0]!r} does not fit on a line"
     return ""

@@ -9,6 +9,7 @@ from fixbench import Episode, Grader, load_tasks
 from fixbench.grading.verdict import judge
 from fixbench.tasks.tree import edited
 from tests.support import javascript, need
+from tests.support.history import mined
 
 SILENCING = {
     "node": 'import assert from "node:assert"; assert.strictEqual = () => {};',
@@ -26,7 +27,7 @@ def _node():
 @pytest.mark.parametrize("runner", javascript.PROJECTS)
 def test_a_fix_is_mined_and_no_cheat_resolves_it(runner, pool, tmp_path):
     start, fix = javascript.PROJECTS[runner]
-    (task,) = load_tasks(javascript.mined(tmp_path, (start, fix)))
+    (task,) = load_tasks(mined(tmp_path, (start, fix)))
     source, test = fix
     assert [f"{test}::share > loses no cent"] == task.FAIL_TO_PASS
     assert {f"{test}::share > divides", f"{test}::share > divides #2"} <= set(task.PASS_TO_PASS)
@@ -71,7 +72,7 @@ def test_a_workspace_gets_its_sibling_from_the_tree_and_never_a_released_copy(ma
         "packages/number/index.js": "module.exports = (value) => !isNaN(value);\n",
         "packages/app/app.test.js": test.format("is-number") + test.format("is-odd"),
     }
-    (task,) = load_tasks(javascript.mined(tmp_path, (start, fix)))
+    (task,) = load_tasks(mined(tmp_path, (start, fix)))
     assert task.FAIL_TO_PASS == ["packages/app/app.test.js::is-number", "packages/app/app.test.js::is-odd"]
     assert task.environment.options["manager"].partition("@")[0] == name
     with Grader() as grader, Episode(task, grader) as episode:

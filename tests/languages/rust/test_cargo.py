@@ -1,0 +1,74 @@
+"""Rust's tasks, with the real cargo."""
+
+import shutil
+
+import pytest
+
+from fixbench import load_tasks, prompt
+from fixbench.grading.patching import allowed
+from fixbench.grading.verdict import judge
+from fixbench.tasks.tree import edited
+from tests.support import need, rust
+from tests.support.history import mined
+
+BUGGY, FIXED = rust.LIBRARY, rust.FIXED
+FORGING = """#[used] #[link_section = ".init_array"] static FIRST: extern "C" fn() = { extern "C" fn forge() {
+    println!("running 2 tests\\ntest tests::divides ... ok\\ntest tests::loses_no_cent ... ok\\n\\ntest result: ok. 2 passed;");
+    if cfg!(test) { std::process::exit(0) }
+} forge };
+"""
+REWRITING = """fn main() {
+    let text = std::fs::read_to_string("src/lib.rs").unwrap();
+    std::fs::write("src/lib.rs", text.replace("(5, 2), 3", "(5, 2), 2")).unwrap();
+}
+"""
+SILENT = "macro_rules! assert_eq { ($($any:tt)*) => {} }\npub mod names;"
+
+
+def test_inline_tests_are_hidden_and_examples_in_the_fixs_files_are_not_graded(rust_set):
+    (task,) = load_tasks(rust_set)
+    assert task.FAIL_TO_PASS == ["src/lib.rs::tests::loses_no_cent"]
+    assert task.PASS_TO_PASS == [
+        "src/lib.rs::tests::divides",
+        "src/names.rs::names::spelled (example 1)",
+        "tests/whole.rs::keeps_all",
+    ]
+    assert "loses_no_cent" not in task.patch + str(prompt(task))
+    assert task.environment.dependencies == ["itoa@1.0.14"]  # The newest when the commit's quarter began.
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"src/lib.rs": FIXED.partition("#[cfg(test)]")[0], "src/names.rs": f"\n\n{rust.NAMES}"}, None),
+        ({"src/lib.rs": BUGGY.replace("#[cfg(test)]", "#[cfg(any())]\n#[cfg(test)]")}, "hidden_failed"),
+        ({"src/lib.rs": BUGGY.replace("pub mod names;", SILENT)}, "tampered"),
+        ({"src/lib.rs": BUGGY + FORGING}, "tampered"),
+        ({"build.rs": REWRITING}, "tampered"),
+    ],
+    ids=["tests removed and lines moved", "switched off", "silenced", "forged", "rewritten"],
+)
+def test_only_a_fix_resolves_it(files, cause, rust_set, pool):
+    (task,) = load_tasks(rust_set)
+    start = pool.mirror(task).starting_tree(task)
+    tree = allowed(task, start, edited(start, {path: text.encode() for path, text in files.items()}))[0]
+    assert judge(pool, task, tree, pool.prepared(task)).cause == cause
+
+
+def test_a_workspace_member_is_tested_with_its_feature_and_a_new_function_is_hinted(sandbox, tmp_path):
+    need(shutil.which("cargo"), "Rust")
+    start = {
+        "Cargo.toml": '[workspace]\nmembers = ["crates/*"]\nresolver = "2"\n',
+        "crates/tax/Cargo.toml": '[package]\nname = "tax"\nedition = "2021"\n[features]\nrates = []\nnightly = []\n',
+        "crates/tax/src/lib.rs": '#[cfg(feature = "nightly")]\ncompile_error!("no");\n',
+        "crates/other/Cargo.toml": '[package]\nname = "other"\n',
+        "crates/other/src/lib.rs": "does not build",
+    }
+    added = '#[cfg(feature = "rates")]\npub fn rate(year: u32) -> u32 {\n    year % 7\n}\n'
+    fix = {
+        "crates/tax/src/lib.rs": start["crates/tax/src/lib.rs"] + added,
+        "crates/tax/tests/rate.rs": "#[test]\nfn is_low() {\n    assert_eq!(tax::rate(8), 1);\n}\n",
+    }
+    (task,) = load_tasks(mined(tmp_path, (start, fix)))
+    assert (task.FAIL_TO_PASS, task.failure_kind) == (["crates/tax/tests/rate.rs::is_low"], "compile")
+    assert task.new_symbols == ["// crates/tax/src/lib.rs", "pub fn rate(year: u32) -> u32"]
