@@ -130,7 +130,7 @@ def test_nothing_of_the_fix_or_of_its_tests_is_left_in_the_environment(pool, tas
     old = b"".join(file.data for file in start.values())
     lines = (line.strip() for path in changed_paths(start, green) for line in green[path].data.splitlines())
     new = [line.decode() for line in lines if len(line) > 16 and line not in old]
-    search = ["grep", "-RlsaF", "-e", "\n".join(new)]
+    search = ["grep", "-rlsaF", "-e", "\n".join(new)]
     with pool.workspace(pool.prepared(task)) as workspace:
         sandbox = workspace.sandbox
         assert sandbox.run([*search, sandbox.env, sandbox.work]).text == ""

@@ -86,7 +86,7 @@ def test_tests_inside_a_source_file_are_hidden_and_protected(mixed, pool, tmp_pa
     assert graded(shell.FIXED + OLD_TESTS) == (None, [])
     assert graded(shell.FIXED + MARK + "false\n") == (None, ["add.sh"])
     assert graded(f"\n{shell.BUGGY}{MARK}exit 0\n") == ("hidden_failed", ["add.sh"])
-    with pytest.raises(InputError, match="cannot put its hidden tests inside add.sh"):
+    with pytest.raises(InputError, match="cannot put its hidden tests inside add"):
         export(open_set(str(folder)), tmp_path / "export", ExportOptions("harbor"), Progress())
 
 

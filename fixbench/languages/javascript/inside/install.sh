@@ -13,6 +13,8 @@ prefix=$(node -p 'path.resolve(process.execPath, "../..")')
 [ ! -d "$prefix/include/node" ] || export npm_config_nodedir=$prefix
 export npm_config_audit=false npm_config_fund=false npm_config_update_notifier=false npm_config_engine_strict=false
 unset NODE_ENV
+# npm takes no date beside an age.
+[ ! -f .npmrc ] || sed -i '/^min-release-age/d' .npmrc
 
 case $manager in
 npm) tool= locked= loose="npm install" ;;
