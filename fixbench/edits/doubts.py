@@ -1,11 +1,12 @@
 """Where a strict language's reply has two readings, neither is guessed at."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from fixbench.edits.outline import Node
 from fixbench.edits.records import Refused
-from fixbench.languages.syntax import Declaration, Syntax, base_name
+from fixbench.languages.syntax import Declaration, Syntax, base_name, walk
 from fixbench.text import shortened
 
 _NOTES = re.compile(r"^[ \t]*(?:#\[|///).*\n", re.M)
@@ -82,6 +83,33 @@ def refuse_variants(
                 f"It is not clear whether `{new.names[0]}` replaces `{old.names[0]}`. If so, add the comment "
                 f"`delete: {scope.prefix}{old.names[0]}`. If not, send this one too:\n\n{shortened(old.code, 2000)}"
             )
+
+
+def refuse_misplaced(
+    scope: Node, sent: Sequence[Declaration], homes: Mapping[int, Node | None], deleted: set[str]
+) -> None:
+    """Under the wrong header, a member would be added beside the one that it was to replace, and still compile."""
+    blocks = [new for new in sent if new.kind == "class" and new.family]
+    counts = Counter(member.names for member in walk(blocks))
+    holders: dict[tuple[str, ...], list[Node]] = {}
+    for node in scope.descendants() if blocks else []:
+        if node.scope is not scope and node.scope.prefix + (*node.declaration.names, "")[0] not in deleted:
+            holders.setdefault(node.declaration.names, []).append(node)
+    for new in [new for new in blocks if scope.prefix + new.names[0] not in deleted]:
+        home = homes.get(id(new))
+        held = {old.names for old in home.declaration.members} if home else set()
+        for member in [each for each in new.members if each.names not in held and counts[each.names] == 1]:
+            if rival := next((old for old in holders.get(member.names, []) if _is_rival(old, new, member)), None):
+                raise Refused(
+                    f"The file has `{member.names[0]}` in `{rival.scope.prefix[:-1]}`. To replace it, put yours there. "
+                    f"To add another to `{new.names[0]}`, send that one too."
+                )
+
+
+def _is_rival(old: Node, block: Declaration, member: Declaration) -> bool:
+    """A method of a trait, sent as the type's own."""
+    owner = old.scope.declaration
+    return block.repeats and not owner.repeats and any(name.endswith(".") for name in block.aliases & owner.aliases)
 
 
 def _delegates(new: Declaration, kin: Sequence[Declaration]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from fixbench.edits.doubts import refuse_excerpt, refuse_running_on, refuse_variants
+from fixbench.edits.doubts import refuse_excerpt, refuse_misplaced, refuse_running_on, refuse_variants
 from fixbench.edits.elision import refuse_elision
 from fixbench.edits.kin import by_block
 from fixbench.edits.outline import Names, Node, outline
@@ -121,6 +121,7 @@ class _Merger:
         sent, homes = by_block(scope, self._opened(scope, sent), self.deleted, self.syntax)
         sent = self._standing(scope, sent, homes)
         refuse_variants(scope, sent, homes, self.deleted)
+        refuse_misplaced(scope, sent, homes, self.deleted)
         sets: dict[tuple[str, ...], list[Declaration]] = {}
         for new in [new for new in sent if id(new) not in homes]:
             sets.setdefault(new.names or (new.code.strip(),), []).append(new)

@@ -94,7 +94,8 @@ class Node:
         elif not self.members and not self.parent:
             node.gap, self.tail = self.tail, "\n"
         elif not self.tail.startswith("\n") and (self.tail or not self.parent):
-            self.tail = f"\n{self.tail}"
+            indent = self.declaration.indent if self.declaration.family and self.tail == "}" else ""
+            self.tail = f"\n{indent}{self.tail}"
         self.members.insert(index, node)
         if node.rank.denominator.bit_length() > 500:
             for rank, member in enumerate(self.members):

@@ -216,6 +216,7 @@ def test_an_impl_is_deleted_by_its_header_and_a_struct_alone():
         ("fn fmt(&self) {}", "Put it inside `impl<T> fmt::Display"),
         ("fn other(&self) {}", "Put it inside"),
         ("pub fn limit() -> usize { 1 }", "Put it inside"),
+        ("impl Shape {\n    fn fmt(&self) {}\n}", "in `impl fmt::Debug for Shape`"),
         ("fn home() {}", "delete: home #[cfg("),
         ("#[cfg(a)]\nconst LIMIT: usize = 1;", "delete: LIMIT"),
         ("// delete: home", "`delete: home #[cfg(unix)]` or"),
