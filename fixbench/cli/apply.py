@@ -11,7 +11,9 @@ from fixbench.errors import InputError
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Go, Python, JavaScript, TypeScript or Rust file.")],
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A Go, Python, JavaScript, TypeScript, Rust or Java file.")
+    ],
     fragment: Annotated[
         str, typer.Argument(metavar="FRAGMENT", help="A file of declarations, bare or fenced; - for standard input.")
     ],
@@ -27,7 +29,7 @@ def command(
     before = file.read_bytes()
     if not (syntax := syntax_of(editing_language(file.name))):
         raise InputError(
-            f"{file} is not a Go, Python, JavaScript, TypeScript or Rust file.",
+            f"{file} is not a Go, Python, JavaScript, TypeScript, Rust or Java file.",
             "Give the source file first, and then the fragment.",
         )
     text = display(fragment, sys.stdin.buffer.read() if fragment == "-" else Path(fragment).read_bytes())

@@ -23,6 +23,8 @@ def refuse_excerpt(old: Declaration, new: Declaration, name: str, declared: set[
         raise Refused(f"`{name}` is not a class, so yours cannot merge into it. Send it as it is written, {outright}.")
     if lost := min(old.marks - new.marks, default=""):
         raise Refused(f"Yours lacks the {lost} of `{name}`. Send it in full, {outright}.")
+    if old.family and old.kind == "statement" and old.ordered and _lines(old) and _lines(old).isdisjoint(_lines(new)):
+        raise Refused(f"Yours has no line of `{name}`. To add another, send that one too, {outright}.")
     had, has = (_NOTES.sub("", each.code).strip().split("\n") for each in (old, new))
     opening = had[0].rstrip()
     begins_alike = (opening.endswith("{") and has[0].startswith(opening)) or opening.startswith("//")

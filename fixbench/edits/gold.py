@@ -107,8 +107,8 @@ class _Writer:
             if len(new[key]) == len(old.get(key, [])) > 1 and prefix + key[0] not in self.deleted:
                 olds |= {id(now): [was] for was, now in zip(old[key], new[key], strict=True)}
         pieces = []
-        for keyword, run in groupby(sent, lambda d: d.keyword if d.grouped else ""):
-            texts = [self._piece(olds[id(d)], d, prefix) for d in run]
+        for (keyword, listed), run in groupby(sent, lambda d: (d.keyword if d.grouped else "", d.listed)):
+            texts = [self._piece(olds[id(d)], d, prefix) for d in run] + [";\n"] * (listed and not sent[-1].listed)
             pieces += [f"{keyword} (\n{''.join(texts)})\n"] if keyword else texts
         return pieces
 

@@ -60,6 +60,12 @@ def by_block(
         if not blocks or scope.prefix + new.names[0] in deleted:
             result.append(new)
             continue
+        if (old := blocks[0].declaration).keyword != new.keyword:
+            name = scope.prefix + new.names[0]
+            raise Refused(
+                f"The file has `{old.keyword} {new.names[0]}`. Begin yours as it does, or add the comment "
+                f"`delete: {name}` to replace all of it."
+            )
         if (shares := _shares(new, blocks, deleted, syntax)) is None:
             fresh[id(new)] = None
             result.append(new)

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from fixbench.edits.doubts import refuse_excerpt, refuse_misplaced, refuse_running_on, refuse_variants
 from fixbench.edits.elision import refuse_elision
 from fixbench.edits.kin import by_block
+from fixbench.edits.lists import punctuate
 from fixbench.edits.outline import Names, Node, outline
-from fixbench.edits.placement import LoadOrder, gaps, reorder_fields, wanted, within_tier
+from fixbench.edits.placement import LoadOrder, among_fields, gaps, reorder_fields, wanted, within_tier
 from fixbench.edits.records import Leniencies, Refused
 from fixbench.edits.scopes import by_scope
 from fixbench.languages.syntax import Declaration, Syntax, base_name, walk
@@ -28,6 +29,8 @@ def merged(text: str, sent: Sequence[Declaration], deleted: set[str], syntax: Sy
         if node.declaration.kind == "class" and node.declaration.members and not node.members:
             node.tail = f"\n{node.declaration.members[0].indent}{syntax.filler}{node.tail}"
     if syntax.strict:
+        for node in root.descendants():
+            punctuate(node)
         refuse_running_on(root, syntax.parse(root.text))
     return root.text
 
@@ -334,6 +337,7 @@ class _Merger:
                 scope = neighbour.scope
                 break
         index, indent = wanted(scope, new, after, before, order), self._indent_in(scope)
+        index = among_fields(scope, new, after, index)
         index = within_tier(scope, new, order.position(new, index) if order else index)
         comments, code = self._fitted(new, indent, grouped=scope.declaration.kind == "group")
         node = scope.insert(index, replace(new, indent=indent), comments + code, *gaps(scope, new, index, self.syntax))

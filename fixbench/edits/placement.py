@@ -22,6 +22,17 @@ def wanted(scope: Node, new: Declaration, after: Node | None, before: Node | Non
     return _default(scope, new, order)
 
 
+def among_fields(scope: Node, new: Declaration, after: Node | None, wish: int) -> int:
+    """Unless the reply shows its place, a field goes with the others, and above any code that may read it on loading."""
+    if not (scope.declaration.keyword and new.family and new.kind == "value") or new.listed:
+        return wish
+    if after and after.declaration.kind == "value" and not after.declaration.ordered:
+        return wish
+    last = next((node.index + 1 for node in reversed(scope.members) if node.declaration.kind == "value"), 0)
+    readers = (node.index for node in scope.members if node.declaration.ordered and not new.ordered)
+    return min(wish, last, next(readers, last))
+
+
 def within_tier(scope: Node, new: Declaration, wish: int) -> int:
     members = scope.members
     while wish < len(members) and all(members[at].declaration.tier < new.tier for at in range(wish, -1, -1)):
@@ -149,7 +160,7 @@ def gaps(scope: Node, new: Declaration, index: int, syntax: Syntax) -> tuple[str
 
     def gap(at: int) -> str:
         other = scope.members[at].declaration if 0 <= at < len(scope.members) else new
-        if scope.declaration.kind == "group":
+        if scope.declaration.kind == "group" or (new.listed and other.listed):
             return "\n"
         if not syntax.define_before_use:
             return "\n\n"

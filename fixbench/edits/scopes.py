@@ -48,6 +48,7 @@ def by_scope(
         # A block that wraps some members would have wrapped the others.
         wrapping = {new.source for new in sent if new.kind == "class" and new.family and new.names in top}
         known = {(name,) for old in top.values() for name in (*old.names, *old.aliases) if old.family} | top.keys()
+        inner |= _for_new_members(root, sent, inner)
         homes = [
             root
             if new.source in wrapping and not (new.method or new.indent or new.kind == "class")
@@ -72,6 +73,21 @@ def _is_resent(scope: Node, resent: set[tuple[str, ...]]) -> bool:
     """Whether it lies in something that the reply replaces outright."""
     replaced = scope.declaration.kind != "class" and scope.declaration.names in resent
     return bool(scope.parent) and (replaced or _is_resent(scope.scope, resent))
+
+
+def _for_new_members(
+    root: Node, sent: Sequence[Declaration], inner: dict[tuple[str, ...], list[Node]]
+) -> dict[tuple[str, ...], list[Node]]:
+    """In a file of one type, a new member belongs with its overloads, or its neighbours, or in the only class."""
+    new = [each for each in sent if each.method and each.family and each.names not in inner]
+    if not new or sum(node.declaration.kind not in ("package", "import") for node in root.members) != 1:
+        return {}
+    members = [node for nodes in inner.values() for node in nodes]
+    neighbours = [node for each in sent if each.method for node in inner.get(each.names, [])]
+    families: dict[str, list[Node]] = {}
+    for node in members:
+        families.setdefault(node.declaration.family, []).append(node)
+    return {each.names: families.get(each.family) or neighbours or members for each in new}
 
 
 def _plain_home(new: Declaration, is_top: bool, inner: list[Node], root: Node, syntax: Syntax) -> Node:

@@ -45,7 +45,7 @@ class Declaration:
     indent: str = ""
     members: tuple["Declaration", ...] = ()
     keyword: str = ""
-    """What a group shares with its members, and a lone spec begins with."""
+    """What a group shares with its members, and a lone spec begins with; or what sort of type a class is."""
     grouped: bool = False
     repeats: bool = False
     """Others may have the same name."""
@@ -68,6 +68,8 @@ class Declaration:
     """Shorter names that a reply may call it by. One that ends in a dot only qualifies its members."""
     marks: frozenset[str] = frozenset()
     """What a reply may leave off for brevity as well as on purpose, in the words of a refusal."""
+    listed: bool = False
+    """Commas part it from its siblings. Its own, with any comment after that, begins at `body`."""
     tier: int = 0
     """A new declaration goes below the lower tiers that open its scope, and above the higher ones that end it."""
 

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fixbench.edits import FORMS, Refused, apply_reply, fenced, write_reply
+from tests.edits.test_java_declarations import JAVA, java
 from tests.edits.test_javascript_declarations import CJS, TS
 from tests.edits.test_rust_declarations import RUST, rust
 from tests.support.edits import GO, PYTHON, applied, go, javascript, python, refusal
@@ -33,6 +34,12 @@ RUST_SHAPES = [
     "macro_rules! {} {{\n    () => {{ {} }};\n}}",
     "#[cfg(unix)]\nstruct {}([u8; {}]);",
     "impl<T> From<T> for {} {{\n    fn from(_: T) -> Self {{ Self({}) }}\n}}",
+]
+JAVA_SHAPES = [
+    "@Deprecated\nclass {} {{\n    char f() {{ return g('}}', {}); }} // é }}\n}}",
+    'interface {} {{\n    String S = """\n}}{}""";\n}}',
+    "enum {} {{\n    A({}),\n    B;\n}}",
+    "record {}<T>(T x) {{\n    static int n = {};\n}}",
 ]
 
 
@@ -79,7 +86,13 @@ def test_a_rust_edit_changes_only_its_declarations_and_twice_equals_once(old, ne
     check_edit(rust, RUST_SHAPES, "use std::io;\n", "//", old, new)
 
 
-@pytest.mark.parametrize(("apply", "sources"), [(javascript, [TS, CJS]), (rust, [RUST])], ids=["javascript", "rust"])
+@quick
+@given(bodies, bodies)
+def test_a_java_edit_changes_only_its_declarations_and_twice_equals_once(old, new):
+    check_edit(java, JAVA_SHAPES, "package q;\n", "//", old, new)
+
+
+@pytest.mark.parametrize(("apply", "sources"), [(javascript, [TS, CJS]), (rust, [RUST]), (java, [JAVA])])
 @settings(quick, max_examples=300)
 @given(st.randoms(use_true_random=True))
 def test_any_pieces_of_source_are_applied_or_refused_without_a_crash(apply, sources, random):
