@@ -101,16 +101,22 @@ def refuse_misplaced(
         home = homes.get(id(new))
         held = {old.names for old in home.declaration.members} if home else set()
         for member in [each for each in new.members if each.names not in held and counts[each.names] == 1]:
-            if rival := next((old for old in holders.get(member.names, []) if _is_rival(old, new, member)), None):
+            if rival := next((old for old in holders.get(member.names, []) if _is_rival(old, new, member, home)), None):
                 raise Refused(
                     f"The file has `{member.names[0]}` in `{rival.scope.prefix[:-1]}`. To replace it, put yours there. "
                     f"To add another to `{new.names[0]}`, send that one too."
                 )
 
 
-def _is_rival(old: Node, block: Declaration, member: Declaration) -> bool:
-    """A method of a trait, sent as the type's own."""
+def _is_rival(old: Node, block: Declaration, member: Declaration, home: Node | None) -> bool:
+    """A trait's method sent as the type's own, a nested type's as the outer one's, or any under a wrong class name."""
     owner = old.scope.declaration
+    if block.keyword and not home:
+        alone = not block.indent and block.source.count("{") == block.text.count("{")
+        return alone and member.kind == "function" and not re.search(rf"\b{re.escape(block.names[0])}\b", owner.source)
+    if block.keyword and home:
+        lines = _lines(old.declaration) if old.scope.prefix.startswith(home.prefix) else set()
+        return len(lines & _lines(member)) * 2 > len(lines)
     return block.repeats and not owner.repeats and any(name.endswith(".") for name in block.aliases & owner.aliases)
 
 

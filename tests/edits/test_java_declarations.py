@@ -170,6 +170,7 @@ def test_a_new_method_follows_its_neighbour_and_never_parts_the_constants():
     [
         ("public String toString() { return null; }", "`class Queue {` or `enum Colour {`"),
         ("void clear() {}", "Put it inside"),
+        (inside("class Fix", SIZE), "has `size()` in `Queue`"),
         ("enum Side { UP }", "Put it inside"),
         ("public void run() { stop(); }", "Runnable task()"),
         (queue("T put(T item, int n) { return item; }"), "delete: Queue.put("),
@@ -191,6 +192,12 @@ def test_a_reply_with_two_readings_is_refused(fragment, advice):
     with pytest.raises(Refused) as caught:
         java(fragment)
     assert advice in caught.value.message
+
+
+def test_a_nested_method_that_is_sent_in_the_outer_class_is_refused():
+    method = "void f() {\n    a();\n    b();\n    c();\n}"
+    with pytest.raises(Refused, match=r"in `Queue\.Inner`"):
+        java(queue(method.replace("c()", "d()")), queue(inside("class Inner", method)))
 
 
 def test_line_ends_stay_and_a_fence_is_optional():
