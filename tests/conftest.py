@@ -5,7 +5,8 @@ import pytest
 from filelock import FileLock
 
 from fixbench.demo import build_sample
-from tests.support import fixbench, need, records, sandbox_is_usable
+from tests.support import fixbench, java, javascript, need, records, rust, sandbox_is_usable
+from tests.support.history import mined
 from tests.support.sample_model import Scripted
 
 
@@ -34,16 +35,18 @@ def sandbox(_no_credentials_and_a_private_cache):
         yield name
 
 
-def _mined_sample(language, tmp_path_factory):
-    """Mined once, however many processes run the tests."""
+def _mined_sample(language, tmp_path_factory, commits=None):
+    """Mined once, however many processes run the tests. By default it is the demo's."""
     root = tmp_path_factory.getbasetemp()
     folder = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / f"sample-{language}"
     with FileLock(f"{folder}.lock"):
-        if not (folder / "done").exists():
+        if commits and not (folder / "done").exists():
+            mined(folder, commits)
+        elif not (folder / "done").exists():
             sample = build_sample(language, folder)
             done = fixbench("mine", sample.path, "--name", sample.name, "--repeats", 1, "-o", folder / "set")
             assert done.returncode == 0, done.stderr
-            (folder / "done").touch()
+        (folder / "done").touch()
     return folder / "set"
 
 
@@ -58,6 +61,24 @@ def go_set(sandbox, tmp_path_factory):
 def python_set(sandbox, tmp_path_factory):
     """The three tasks of fixbench/demo/python.toml, newest first. The repository is ../agenda."""
     return _mined_sample("python", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def javascript_set(sandbox, tmp_path_factory):
+    need(shutil.which("npm"), "Node.js")
+    return _mined_sample("javascript", tmp_path_factory, javascript.PROJECTS["node"])
+
+
+@pytest.fixture(scope="session")
+def rust_set(sandbox, tmp_path_factory):
+    need(shutil.which("cargo"), "Rust")
+    return _mined_sample("rust", tmp_path_factory, rust.COMMITS)
+
+
+@pytest.fixture(scope="session")
+def java_set(sandbox, tmp_path_factory):
+    need(shutil.which("mvn"), "Maven")
+    return _mined_sample("java", tmp_path_factory, java.MAVEN)
 
 
 @pytest.fixture(scope="session")

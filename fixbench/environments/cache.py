@@ -94,6 +94,8 @@ def remove(cache: Path, found: Contents, *, mirrors: bool) -> None:
     for name in {backend.name for backend in found.backends} | {item.kind for item in found.environments}:
         remove_folder(cache / "layers" / name)
         remove_folder(cache / "environments" / name)
+    for folder in cache.glob(f"toolchains/{'[0-9a-f]' * 20}"):
+        remove_folder(folder)
     for item in found.mirrors if mirrors else []:
         mirror = Mirror(cache, item.name)
         with mirror.lock:

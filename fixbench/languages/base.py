@@ -157,6 +157,8 @@ class Builder:
     """Environments of one repository and family are built on one another. None: each starts afresh."""
     tidy: Callable[[Sandbox, Environment, Tree, Sequence[str]], dict[str, bytes]] = lambda *_: {}
     """New contents for those of the paths whose imports a standard tool can mend."""
+    prepares_with_code: bool = False
+    """`prepare` needs more of the tree than its manifests. An export's tasks then share no layer, which would hold it."""
     # An export records commands and sees no output. These stand in for the steps that cannot work so.
     export_tools: Callable[[Script], object] | None = None
     export_prepare: Callable[[Script, Environment, Tree], None] | None = None

@@ -8,6 +8,7 @@ from fixbench.errors import InputError
 from fixbench.languages.base import Language
 from fixbench.languages.custom.language import CUSTOM
 from fixbench.languages.go.language import GO
+from fixbench.languages.java.language import JAVA
 from fixbench.languages.javascript.language import JAVASCRIPT
 from fixbench.languages.python.language import PYTHON
 from fixbench.languages.rust.language import RUST
@@ -18,7 +19,7 @@ PAIR = (
     replace(PYTHON, files=replace(PYTHON.files, partner=GO.files)),
 )
 """Released tasks of these two read each other's files as code. Any other language is shaped by itself alone."""
-LANGUAGES = {language.name: language for language in (*PAIR, JAVASCRIPT, RUST, CUSTOM)}
+LANGUAGES = {language.name: language for language in (*PAIR, JAVASCRIPT, RUST, JAVA, CUSTOM)}
 
 
 def by_name(name: str, options: Mapping[str, Any] | None = None) -> Language:

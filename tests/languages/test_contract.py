@@ -10,7 +10,7 @@ from fixbench.grading.verdict import grade, judge
 from fixbench.languages.registry import LANGUAGES, language_of
 from fixbench.tasks.patches import diff
 from fixbench.tasks.tree import changed_paths, edited
-from tests.support import shell
+from tests.support import java, shell
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,19 @@ RUST = """#[test] fn crashes() { std::process::exit(0) }
 #[test] fn fails() { panic!() }
 #[test] #[ignore] fn skips() {}
 """
+JAVA = java.class_of(
+    java.FOUR,
+    "@Test public void crashes() { System.exit(0); }",
+    "@Test public void passes() {}",
+    "@Test public void fails() { fail(); }",
+    "@Test @Ignore public void skips() {}",
+    name="EndsTest",
+)
 SAMPLES = {
+    "java": Sample(
+        {"app/src/test/java/bill/EndsTest.java": JAVA},
+        ["pom.xml", ".mvn/maven.config", "build.gradle.kts", "core/src/main/resources/junit-platform.properties"],
+    ),
     "rust": Sample({"tests/ends.rs": RUST}, ["Cargo.toml", ".cargo/config.toml", "rust-toolchain", "src/tests.rs"]),
     "javascript": Sample(
         {"test/ends.js": JAVASCRIPT},

@@ -104,7 +104,8 @@ class _Writer:
         options, environment, mirror = self._options, task.environment, self._sources.mirror(task.repo)
         start, red = mirror.starting_tree(task), mirror.starting_tree(task, task.test_patch)
         green = mirror.starting_tree(task, task.test_patch, task.patch)
-        if (key := (task.repo, environment.key)) not in self._layers:
+        owner = task.instance_id if by_name(task.language).builder.prepares_with_code else task.repo
+        if (key := (owner, environment.key)) not in self._layers:
             self._layers[key] = images.shared_layers(environment, start)
         layers = self._layers[key]
         context = images.context(environment, layers, start)
