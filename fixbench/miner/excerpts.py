@@ -13,7 +13,7 @@ from fixbench.miner.signals.subject import Subject
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_CHECK = re.compile(r"\bassert|\.(Error|Fatal|Fail)|\brequire\.|\braises\b|\bwarns\b")
+_CHECK = re.compile(r"\bassert|\.(Error|Fatal|Fail)|\brequire\.|\braises\b|\bwarns\b|\bexpect\(")
 _GOES_ON = re.compile(r"\.Errorf?\(|\bassert\.")
 
 
@@ -59,14 +59,15 @@ def _definition(
     subject: Subject, grammar: Grammar, test: str, places: Sequence[tuple[str, int]]
 ) -> "tuple[str, Node] | None":
     """Of several functions of the name, the one in the test's file that holds a line which the failure names."""
-    unit, name = test.partition("::")[0], test.rpartition("::")[2]
-    paths = [unit] if unit in subject.red else dict.fromkeys([*subject.hidden, *subject.red])
+    unit, name, files = test.partition("::")[0], re.split("::| > ", test)[-1], subject.language.files
+    is_the_file = unit in subject.red and not files.may_hold_tests(unit)
+    paths = [unit] if is_the_file else dict.fromkeys([*subject.hidden, *subject.red])
     found = [
         (path, node)
         for path in paths
-        if subject.language.files.is_test_code(path) and name.encode() in subject.red[path].data
+        if (files.is_test_code(path) or files.may_hold_tests(path)) and name.encode() in subject.red[path].data
         for node in grammar.code(grammar.parse(subject.red[path].data))
-        if node.type in grammar.functions and (own := node.child_by_field_name("name")) and text(own) == name
+        if _name_of(node, grammar) == name
     ]
 
     def is_named(path: str, node: "Node") -> bool:
@@ -74,6 +75,18 @@ def _definition(
         return any(file == posixpath.basename(path) and line in lines for file, line in places)
 
     return max(found, key=lambda pair: is_named(*pair), default=None)
+
+
+def _name_of(node: "Node", grammar: Grammar) -> str | None:
+    """A function's own name, or the title that a call gives it, as in `it("adds", () => {})`."""
+    if node.type in grammar.functions and (own := node.child_by_field_name("name")):
+        return text(own)
+    title = node.prev_named_sibling if node.child_by_field_name("body") else None
+    return (
+        text(title)[1:-1]
+        if title and title.type in grammar.strings and node.parent and node.parent.type == "arguments"
+        else None
+    )
 
 
 def _steps(function: "Node") -> list["Node"]:

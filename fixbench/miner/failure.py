@@ -67,15 +67,16 @@ def _reports(workspace: Workspace, subject: Subject, red: SuiteRun) -> Iterator[
         else:
             continue
         places = [(posixpath.basename(path), int(line)) for path, line in re.findall(r"(\S+\.\w+):(\d+)", output)]
-        case = test.removeprefix(family[-1])
-        code = excerpt(subject, family[-1], case, places, failures[0] if failures else "")
+        whole = family[-1] if not family[-1].endswith("::") else test  # A file alone is no test.
+        case = test.removeprefix(whole)
+        code = excerpt(subject, whole, case, places, failures[0] if failures else "")
         # With no code to read, only a message that shows values says anything.
         if not (code or (failures and re.search(r"""[\d"'(=]""", failures[0]))):
             continue
         text = f"This should pass:\n\n{in_fence(language.name, shortened(code.text, _CODE_CHARS))}\n\n" if code else ""
         named = f" for the case {case.lstrip('/')}" if case and not (code and code.has_its_case) else ""
         shown = f":\n\n{in_fence('text', shortened(failures[0], _FAILURE_CHARS))}" if failures else "."
-        text += f"{'It' if code else family[-1].rpartition('::')[2]} fails{named}{shown}"
+        text += f"{'It' if code else whole.rpartition('::')[2]} fails{named}{shown}"
         # A test that goes on after a failure has listed every case that fails. Of any other, the rest is unknown.
         unreached = bool(code and code.leaves_out_new_checks and (code.stops_at_once or not output))
         yield Report(text, len(leaves) > 1 or len(set(failures)) > 1 or unreached, bool(code))

@@ -12,7 +12,7 @@ from pygments.lexers.special import TextLexer
 from pygments.token import Comment, String
 from pygments.util import ClassNotFound
 
-from fixbench.languages.registry import for_path
+from fixbench.edits.syntaxes import editing_language, syntax_of
 from fixbench.tasks.hunks import Hunk, changed_lines
 
 _TELL = re.compile(
@@ -64,8 +64,8 @@ def _lexer(path: str) -> Any:
 
 
 def _remarks(path: str, text: str) -> Iterator[_Remark]:
-    language = for_path(path)
-    directives = language.syntax.directives(text) if language and language.syntax and text else []
+    syntax = syntax_of(editing_language(path))
+    directives = syntax.directives(text) if syntax and text else []
     kept = {part.strip() for directive in directives for part in (directive, *directive.split("\n"))}
     spans: list[tuple[int, int]] = []
     for start, end in _spans(path, text):
