@@ -13,7 +13,7 @@ def class_of(imports, *methods, name="ShareTest"):
 
 DIVIDES = "@Test public void divides() { assertEquals(2, Share.of(4, 2)); }"
 LOSES = "@Test public void losesNoCent() { assertEquals(3, Share.of(5, 2)); }"
-REPEATS = "@RepeatedTest(2) void repeats() {}"
+REPEATS = "@RepeatedTest(1 + 1) void repeats() {}"
 
 
 def pom(name, rest):

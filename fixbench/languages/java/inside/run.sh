@@ -9,11 +9,12 @@ for file in .fixbench-flags "$here/$number.flags"; do [ ! -e "$file" ] || mapfil
 if [ -z "$drivers" ]; then echo "Its tests use neither JUnit 4 nor JUnit 5."; exit 1; fi
 
 # Against the project's own JUnit, once for each sandbox.
-own=$here/classes-$(cksum <<<"$classpath" | cut -d' ' -f1)
+jars=$(tr : '\n' <<<"$classpath" | grep -E '(junit|opentest4j|apiguardian|hamcrest|jspecify).*(\.jar|\*)$' | paste -sd:)
+own=$here/classes-$(cksum <<<"$jars" | cut -d' ' -f1)
 if [ ! -e "$own/compiled" ]; then
     sources=("${drivers[@]/%/.java}")
     mkdir -p "$own"
-    javac -J-XX:TieredStopAtLevel=1 -nowarn -proc:none -d "$own" -cp "$classpath" "$here/Results.java" "${sources[@]/#/$here/}" || exit
+    javac -J-XX:TieredStopAtLevel=1 -nowarn -proc:none -d "$own" -cp "$jars" "$here/Results.java" "${sources[@]/#/$here/}" || exit
     touch "$own/compiled"
 fi
 exec java -ea -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:+IgnoreUnrecognizedVMOptions -Djava.awt.headless=true \
