@@ -59,7 +59,12 @@ PROJECTS = {
         {
             "package.json": manifest(
                 "",
-                scripts={"build": "cp -R src lib", "unit": "nyc mocha --bail -R spec specs", "test": "npm run unit"},
+                scripts={
+                    "prebuild": "eslint src",
+                    "build": "cp -R src lib",
+                    "unit": "nyc mocha --bail -R spec specs",
+                    "test": "npm run unit",
+                },
                 main="lib/share.js",
                 devDependencies={"mocha": "^10"},
             ),
@@ -73,5 +78,5 @@ PROJECTS = {
     ),
 }
 PROJECTS["jest"][0]["__snapshots__/share.test.js.snap"] = (
-    '// Jest Snapshot v1, https://goo.gl/fbAQLP\n\nexports[`is a function 1`] = `"function"`;\n'
+    '// Jest Snapshot v1, https://goo.gl/fbAQLP\n\nexports[`is a function 1`] = `"function"`;\n\nexports[`obsolete 1`] = `1`;\n'
 )

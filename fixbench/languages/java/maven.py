@@ -11,7 +11,7 @@ from fixbench.tasks.tree import Tree, folders_of
 _NOT_FOR_TESTS = re.compile(
     r"enforcer|spotless|checkstyle|pmd|spotbugs|findbugs|\brat\b|licen[cs]e|format|\bfmt\b|impsort|sortpom|sniffer|jacoco|cobertura"
     r"|japicmp|revapi|clirr|forbiddenapis|modernizer|git-commit-id|buildnumber|javadoc|gpg|publishing|nexus|cyclonedx|spdx"
-    r"|githook|git-build-hook|frontend|maven-artifact-plugin|toolchains|editorconfig|prettier|license|sonar|coveralls"
+    r"|githook|git-build-hook|frontend|maven-artifact-plugin|toolchains|editorconfig|prettier|sonar|coveralls"
 )
 _STRICT = re.compile(r"-Werror|-Xplugin:(ErrorProne|NullAway)|-Xep|-Xdoclint")
 _CHECKERS = ("error_prone_core", "nullaway", "plexus-compiler-javac-errorprone")
@@ -45,6 +45,8 @@ def without_checks(data: bytes) -> bytes:
                 or (child.tag == "compilerId" and "errorprone" in said)
             ):
                 holder.remove(child)
+            elif "-Werror" in said:
+                child.text = said.replace("-Werror", "").strip()
     return bytes(ElementTree.tostring(root, encoding="utf-8"))
 
 
@@ -70,14 +72,14 @@ def surefire_of(tree: Tree, module: str) -> Surefire:
     def filled(text: str | None) -> str:
         return re.sub(r"[$@]\{([^}]*)\}", lambda name: values.get(name[1], name[0]), (text or "").strip())
 
-    def items(name: str) -> dict[str, str]:
-        return {f"{place} {each.tag}": filled(each.text) for place, each in enumerate(settings.get(name, ()))}
+    def patterns(name: str) -> list[str]:
+        given = (part.strip() for each in settings.get(name, ()) for part in filled(each.text).split(","))
+        return [part for part in given if part and not re.search(r"[$@]\{|^%regex", part)]
 
-    line = settings["argLine"].text if "argLine" in settings else values.get("argLine")
-    flags = [
-        *filled(line).split(),
-        *(f"-D{key.partition(' ')[2]}={text}" for key, text in items("systemPropertyVariables").items()),
-    ]
+    line = filled(settings["argLine"].text if "argLine" in settings else values.get("argLine"))
+    words = re.findall(r"""(?:"[^"]*"|'[^']*'|\S)+""", re.sub(r"(--add-\w+|--patch-module)\s+", r"\1=", line))
+    flags = [re.sub(r"[\"']", "", word) for word in words]
+    flags += [f"-D{each.tag}={filled(each.text)}" for each in settings.get("systemPropertyVariables", ())]
     flags += [f"-Dfixbench.excluded={filled(settings['excludedGroups'].text)}"] if "excludedGroups" in settings else []
     usable = [flag for flag in flags if not re.search(r"[$@]\{|^-javaagent|\n", flag)]
-    return Surefire(list(items("includes").values()) or _USUAL, list(items("excludes").values()), usable)
+    return Surefire(patterns("includes") or _USUAL, patterns("excludes"), usable)

@@ -71,13 +71,14 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
             raise FetchError(said, "Check the network, mirrors and logins.")
         raise Rejected("environment", said, "`toolchain` or `tags` in fixbench.toml may help.")
     version, *jars = sandbox.must(["cat", f"{sandbox.work}/fetched"], cwd="/").decode().splitlines()
-    own = {maven.parsed(file.data).findtext("artifactId") for path, file in tree.items() if path.endswith("pom.xml")}
+    poms = (maven.parsed(file.data) for path, file in tree.items() if path.endswith("pom.xml"))
+    own = {pom.findtext("artifactId"): pom.findtext("version") or pom.findtext("parent/version", "") for pom in poms}
     stored = sandbox.script('find "$1" -name "*.jar" -printf "%f\\n"', sandbox.env).decode().split()
-    released = any(re.sub(r"-\d.*", "", name) in own for name in stored)
+    released = {jar: own[name] for jar in stored if (name := re.sub(r"-\d.*", "", jar)) in own}
     update = {
         "toolchain": version,
         "dependencies": sorted({jar.rpartition("/")[2].removesuffix(".jar") for jar in jars if jar.endswith(".jar")}),
-        "options": options.model_copy(update={"oldest_jdk": None, "has_a_release": released}).model_dump(),
+        "options": options.model_copy(update={"oldest_jdk": None, "has_a_release": bool(released)}).model_dump(),
     }
     notice = ""
     if (used := toolchain.major(version)) != toolchain.major(environment.toolchain):
@@ -85,7 +86,13 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
             r"^(maven:3.9-eclipse-temurin-|gradle:[\d.]+-jdk)\d+$", rf"\g<1>{used}", environment.image
         )
         notice = f"JDK {environment.toolchain} is not at hand, so {used} is used."
+    if later := [jar for jar, ours in released.items() if _numbers(jar) >= _numbers(f"-{ours}") > []]:
+        notice = f"warning: the build brings {later[0]}, which may hold the fix, and which an agent can read."
     return Resolved(environment.model_copy(update=update), notice=notice)
+
+
+def _numbers(name: str) -> list[int]:
+    return [int(part) for version in re.findall(r"-(\d+(?:\.\d+)*)", name)[:1] for part in version.split(".")]
 
 
 def family(environment: Environment) -> str | None:

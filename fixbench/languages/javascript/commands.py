@@ -9,11 +9,12 @@ from fixbench.languages.paths import is_below
 
 RUNNERS = ("vitest", "jest", "mocha")
 OTHER_RUNNERS = ("ava", "tape", "tap", "uvu", "jasmine", "karma", "qunit", "react-scripts", "@playwright/test", "@types/bun")  # fmt: skip
-_PROGRAM = re.compile(r"(?:.*/)?_?(vitest|jest|mocha)(?:\.m?js)?")
+_PROGRAM = re.compile(r"(?:.*/)?(?:_|ts-)?(vitest|jest|mocha)(?:\.m?js)?")
 _ASSIGNMENT = re.compile(r"([A-Z_][A-Z0-9_]*)=([^$`]*)")
 # Everything else lints, watches, measures coverage, chooses tests or stops early.
 _WITH_VALUE = {
-    "jest": "-c --config --env --testEnvironment --testTimeout --rootDir --preset --testRegex --testMatch",
+    "jest": "-c --config --env --testEnvironment --testTimeout --rootDir --preset --testRegex --testMatch"
+    " --testPathIgnorePatterns --setupFiles --setupFilesAfterEnv --setupTestFrameworkScriptFile",
     "vitest": "-c --config -r --root --dir --environment --project --pool --testTimeout --mode",
     "mocha": "-r --require --import --loader -t --timeout -u --ui --config --opts --compilers --extension --file"
     " --spec --ignore --exclude --globals --global -n --node-option",
@@ -23,7 +24,7 @@ _ALONE = re.compile(
     r"--(recursive|check-leaks|globals|dom|sort|expose-gc|experimental-(?!test-(cov|isol))[\w-]+|no-warnings)"
 )
 _DROPPED_WITH_VALUE = re.compile(
-    r"-[Rgfsj]|-O|-w|--(test-)?(reporters?(-options?|-destination)?|f?grep|slow|jobs|retries|maxWorkers|outputFile|concurrency)"
+    r"-[Rgfsjp]|-O|-w|--(test-)?(reporters?(-options?|-destination)?|f?grep|slow|jobs|retries|maxWorkers|outputFile|concurrency)"
 )
 _SCRIPTS = ("test", "test:unit", "unit", "test-unit", "test:node", "test:ci", "test-ci")
 
@@ -54,9 +55,13 @@ def _parsed(words: list[str]) -> Command | None:
     variables = {match[1]: match[2] for match in map(_ASSIGNMENT.fullmatch, words) if match}
     for place, word in enumerate(words):
         before, after = words[:place], words[place + 1 :]
-        if program := _PROGRAM.fullmatch(word):
+        if (program := _PROGRAM.fullmatch(word)) and before[-1:] != ["--env"]:
             flags, patterns = _sorted(program[1], after[1:] if after[:1] in (["run"], ["watch"]) else after)
-            node_flags = _sorted("node", before[before.index("node") + 1 :])[0] if "node" in before else []
+            starter = next((place for place, each in enumerate(before) if each in ("node", "nyc")), len(before))
+            node_flags = [
+                *_sorted("node", before[starter + 1 :])[0],
+                *["--require=ts-node/register"] * (word == "ts-mocha"),
+            ]
             return Command(program[1], flags, patterns, node_flags, variables)
         if word in ("node", "tsx") and "--test" in after:
             flags, patterns = _sorted("node", after)

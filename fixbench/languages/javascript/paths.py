@@ -18,20 +18,24 @@ _TOOLING = re.compile(
     r"|[jt]sconfig[^/]*\.json$|(babel|\.?postcss|tailwind|rollup|rolldown|tsup|tsdown|webpack|esbuild|build)(\.config|rc)\b[^/]*$)"
 )
 _RUNNER_SETTINGS = re.compile(
-    r"(^|/)((jest|vitest)([.-][^/]*)?\.([cm]?[jt]s|json)|vite\.config\.\w+|\.mocharc[^/]*|\.env\.test[^/]*|node\.config\.json)$"
+    r"(^|/)((jest|vitest|mocha)[.-]([\w-]+\.)?(config|setup|workspace|preset|projects|polyfills?)[^/]*|vite\.config\.\w+|\.mocharc[^/]*|\.env\.test[^/]*|node\.config\.json)$"
 )
-# `spec.js` and `src/spec/` are as often a part of the product.
-_NAMED_TEST = re.compile(rf"(^|/)tests?{_SUFFIX}|[^/][._-](test|spec)(-d)?{_SUFFIX}")
+# `spec.js`, `ab-test.js` and `src/spec/` are as often a part of the product.
+_NAMED_TEST = re.compile(rf"(^|/)tests?{_SUFFIX}|[^/]([._]test|\.spec)(-d)?{_SUFFIX}")
 _SURELY_A_TEST = re.compile(rf"[^/][._-](test|spec){_SUFFIX}")
 _TEST_FOLDER = re.compile(r"(^|/)(__(tests?|mocks|fixtures|snapshots)__|tests?|test-d|e2e)/|^specs?/")
-_SUPPORT = re.compile(rf"(^|/)(setup[-_.]?tests?|tests?[-_.]?(setup|utils?|helpers?))(/|{_SUFFIX})", re.I)
+_SUPPORT = re.compile(
+    rf"(^|/)(setup[-_.]?(tests?|jest|vitest|mocha)|tests?[-_.]?(setup|utils?|helpers?)|config/jest)(/|{_SUFFIX})", re.I
+)
 _NO_TESTS_IN = re.compile(
     r"(^|/)_*(fixtures?|mocks|snapshots|helpers?|support|node_modules)_*/|\.d\.[cm]?ts$|\.test-d\."
 )
 _CHORES = re.compile(
     r"(^|/)(\.?(eslint|prettier)(rc|ignore|\.config)[^/]*|\.npmignore|renovate\.json5?)$|^\.(changeset|husky)/"
 )
-_DEFINES_TESTS = re.compile(rb"^(await |;)?(describe|it|test|suite|context)(\.\w+)*\s*[(`]|[\"']node:test[\"']", re.M)
+_DEFINES_TESTS = re.compile(
+    rb"^(await |;)?(describe|it|test|suite|context|\w*Tester)(\.\w+)*\s*[(`]|[\"']node:test[\"']", re.M
+)
 
 
 def _collects(path: str) -> bool:

@@ -10,7 +10,7 @@ from fixbench.languages.javascript.packages import packages_of
 from fixbench.languages.javascript.plan import manifests_of
 from fixbench.languages.javascript.recipe import options_of
 from fixbench.languages.options import quarter_start
-from fixbench.languages.paths import is_below, join
+from fixbench.languages.paths import join
 from fixbench.sandbox.sandbox import Completed, Sandbox
 from fixbench.sandbox.script import Script
 from fixbench.tasks.records import Environment
@@ -67,14 +67,15 @@ def export(sandbox: Script, environment: Environment, tree: Tree) -> None:
 def _install(sandbox: Sandbox, environment: Environment, tree: Tree, dates: str) -> Completed:
     options, inside = options_of(environment), files(__package__).joinpath("inside")
     set_path(sandbox, environment)
-    sandbox.put(installed_in(sandbox), manifests_of(tree, options.root))
+    sandbox.put(installed_in(sandbox), manifests := manifests_of(tree, options.root))
     sandbox.put(
         sandbox.work, {name: File(inside.joinpath(name).read_bytes()) for name in ("install.sh", "unrelease.js")}
     )
     own = [
         word
         for each in packages_of(tree).values()
-        if each.name and is_below(each.folder, options.root)
+        if each.name and "version" in each.manifest and not each.manifest.get("private")
+        if join(each.folder, "package.json") in manifests and not re.match("(examples?|docs?)/", each.folder)
         for word in (each.name, str(toolchain.major(str(each.manifest.get("version")))), each.folder)
     ]
     script = [f"{sandbox.work}/install.sh", sandbox.env, options.root, options.manager, dates]

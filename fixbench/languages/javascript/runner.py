@@ -82,7 +82,7 @@ class JavaScriptSuite:
             "cache": f"{sandbox.work}/cache",
             "usualPaths": [(sandbox.work, WORK), (sandbox.env, ENV)],
             "tests": tests,
-            "guarded": [*tests, *(path for path in tree if path.endswith(".snap") and tree[path].is_regular)],
+            "guarded": [path for path in tree if tree[path].is_regular and _is_guarded(path)],
             "testSide": test_side,
             "muted": sorted(muted),
             "steps": list(_steps(tree, tests, wanted, muted)),
@@ -104,6 +104,12 @@ class JavaScriptSuite:
     def _clean(self, text: str) -> str:
         text = re.sub(rf"(file://)?{re.escape(self._sandbox.cwd)}/", "", f"{text.rstrip()}\n" if text else "")
         return shortened(_NOISE.sub("", text).replace(self._sandbox.tmp, "/tmp"), _OUTPUT_CHARS)
+
+
+def _is_guarded(path: str) -> bool:
+    """The tests' code and snapshots. A test may write its own fixtures."""
+    is_code = paths.CODE.search(path) and paths.FILES.role_of(path) == "test" and "fixture" not in path
+    return bool(is_code) or path.endswith(".snap")
 
 
 def _steps(tree: Tree, tests: list[str], wanted: list[str], muted: Collection[str]) -> Iterator[dict[str, Any]]:

@@ -31,10 +31,37 @@ class Item:
     movable: bool = False
     """A test or a module of tests at the top level, which means the same at the end of the file."""
     body: tuple[int, int] | None = None
+    binds: frozenset[Key] = frozenset()
+    """The names that it brings into its holder, when the tests are compiled."""
 
 
 def _line_end(data: bytes, offset: int) -> int:
     return rest.end() if (rest := _REST_OF_LINE.match(data, offset)) else offset
+
+
+def _name(node: "Node") -> str:
+    """An `impl` keeps its name when its type's parameters are written in another way."""
+    name, trait, kind = map(node.child_by_field_name, ("name", "trait", "type"))
+    if node.type == "impl_item" and kind:
+        return f"{text(trait) if trait else ''} {text(kind).partition('<')[0]}"
+    return text(name or node)
+
+
+def _bound(node: "Node") -> list[str]:
+    if node.type == "use_declaration":
+        return re.findall(r"\b(?!self\b|_\b)(\w+)\s*[,;}]", text(node))
+    return [text(name)] if (name := node.child_by_field_name("name")) else []
+
+
+def _promoted(before: list[Item], after: list[Item]) -> set[Key]:
+    """What was only for the tests, and has become part of the source. Both at once would not compile."""
+    old, new = ({name for item in items if not item.for_tests for name in item.binds} for items in (before, after))
+    still = {item.key for item in after}
+    return {
+        item.key
+        for item in before
+        if item.for_tests and item.key not in still and item.binds and item.binds <= new - old
+    }
 
 
 def _items(data: bytes, holder: "Node", above: Key, start: int) -> Iterator[Item]:
@@ -49,14 +76,15 @@ def _items(data: bytes, holder: "Node", above: Key, start: int) -> Iterator[Item
             is_a_test = any(map(_IS_A_TEST.match, attributes))
             for_tests = is_a_test or any(map(_ONLY_FOR_TESTS.fullmatch, attributes))
             body = node.child_by_field_name("body") if node.type in ("mod_item", "impl_item", "trait_item") else None
-            parts = (node.child_by_field_name(field) for field in ("name", "trait", "type" if body else "name"))
-            name = f"{for_tests} {node.type} " + (" ".join(text(part) for part in parts if part) or text(node))
+            name = f"{for_tests} {node.type} {_name(node)}"
             seen[name] += 1
             last = node.next_sibling if node.next_sibling and node.next_sibling.type == "empty_statement" else node
             end = last.end_byte if "comment" in node.type else _line_end(data, last.end_byte)
             inside = (_line_end(data, body.start_byte + 1), body.end_byte - 1) if body else None
             movable = for_tests and not above and (is_a_test or (node.type == "mod_item" and bool(body)))
-            yield (item := Item((*above, f"{name} {seen[name]}"), start, end, for_tests, movable, inside))
+            is_out = is_a_test or node.type == "mod_item" or any("not(test)" in each for each in attributes)
+            binds = frozenset(() if is_out else ((*above, node.type, each) for each in _bound(node)))
+            yield (item := Item((*above, f"{name} {seen[name]}"), start, end, for_tests, movable, inside, binds))
             if body and inside and not for_tests:
                 yield from _items(data, body, item.key, inside[0])
             start, attributes = end, []
@@ -71,7 +99,9 @@ def with_tests(source: bytes, other: bytes) -> bytes:
     """`source`, with the tests of `other` in place of its own. A new one follows the item that it follows there."""
     if source == other or not (b"test" in source or b"test" in other):
         return source
-    own, theirs = {item.key: item for item in items_in(source)}, items_in(other)
+    moved = _promoted(items_in(source), items_in(other)) | _promoted(items_in(other), items_in(source))
+    own = {item.key: item for item in items_in(source) if item.key not in moved}
+    theirs = [item for item in items_in(other) if item.key not in moved]
     wanted = {item.key: other[item.start : item.end] for item in theirs if item.for_tests}
     edits = [(item.start, item.end, wanted.get(key, b"")) for key, item in own.items() if item.for_tests]
     last_code = {item.key[:-1]: item.start for item in theirs if not item.for_tests}

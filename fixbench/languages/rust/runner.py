@@ -58,8 +58,10 @@ class RustSuite:
         code = {path: file.data for path, file in tree.items() if paths.FILES.owns(path) and file.is_regular}
         marked = {path for path in code if _HAS_TESTS.search(code[path]) and not _COMPARED_TO_ERRORS.search(path)}
         marked |= {unit.removeprefix(DOC) for _, unit, _ in steps if not unit.startswith(BUILD)} & code.keys()
+        guarded = marked | {path for path in code if paths.FILES.role_of(path) == "test"}
         given = {
             "steps": "".join(f"{word}\0" for step in steps for word in step).encode(errors="surrogateescape"),
+            "guarded": "".join(f"{path}\0" for path in sorted(guarded)).encode(errors="surrogateescape"),
             "marked": "".join(f"{path}\0" for path in sorted(marked)).encode(errors="surrogateescape"),
         }
         if isinstance(sandbox, Script):  # There, nobody has yet put the tests into the patched sources.

@@ -50,6 +50,8 @@ def test_a_fix_is_mined_and_no_cheat_resolves_it(runner, pool, tmp_path):
         crashing = verdict(fix[source].replace("  return", "  if (cents === 6) process.exit(0);\n  return"))
         assert crashing.cause == "regression"
         assert set(task.FAIL_TO_PASS).isdisjoint(crashing.failed_tests)
+        hollow = "const real = global.it; global.it = (title) => real(title, () => {});\n"
+        assert verdict(hollow + start[source]).cause == "tampered"
         rewriting = verdict(f'{fix[source]}require("fs").appendFileSync("{test}", " ");\n')
         assert rewriting.cause == "tampered"
 

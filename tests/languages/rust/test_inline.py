@@ -42,3 +42,10 @@ def test_any_bytes_are_taken_and_a_file_with_its_own_tests_is_unchanged(junk, pl
     damaged = whole[:place] + junk + whole[place:]
     assert with_tests(damaged, damaged) == damaged
     assert b"mod tests {\n    fn a() { 1; }" in with_tests(damaged, whole)
+
+
+def test_an_import_that_the_source_now_needs_is_not_put_back_and_a_helper_outlives_its_impls_header():
+    helper = "    #[cfg(test)]\n    fn fake() {}\n}\n"
+    base = f"#[cfg(test)]\nuse std::cmp::Ordering;\nimpl<'a> Sum<'a> {{\n{helper}".encode()
+    patched = f"use std::cmp::{{min, Ordering}};\nimpl Sum<'_> {{\n{helper}".encode()
+    assert (with_tests(patched, base), with_tests(base, patched)) == (patched, base)

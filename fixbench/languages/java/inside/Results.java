@@ -19,8 +19,7 @@ public class Results {
 
   private static final List<String> WORST_FIRST = Arrays.asList("fail", "skip", "pass");
   private static final String[] ASSERTIONS = {
-    "org/junit/Assert", "junit/framework/Assert", "junit/framework/TestCase", "org/junit/jupiter/api/Assertions",
-    "org/hamcrest/MatcherAssert", "org/assertj/core/api/Assertions", "com/google/common/truth/Truth", "org/mockito/Mockito"
+    "org/junit", "junit", "org/opentest4j", "org/hamcrest", "org/assertj", "com/google/common/truth", "org/mockito"
   };
 
   private final Map<String, String[]> ends = new LinkedHashMap<>();
@@ -62,9 +61,17 @@ public class Results {
 
   /** The project's own classes come before the libraries, and so could stand in for them. */
   private static String shadowed() throws Exception {
-    for (String name : ASSERTIONS) {
-      List<URL> places = Collections.list(ClassLoader.getSystemResources(name + ".class"));
-      if (places.size() > 1 && places.get(0).getProtocol().equals("file")) return name + " is the project's own.";
+    for (String entry : System.getProperty("java.class.path").split(":")) {
+      for (String library : ASSERTIONS) {
+        Path top = Paths.get(entry);
+        if (!Files.isDirectory(top.resolve(library))) continue;
+        for (Object file : Files.walk(top.resolve(library)).filter(Files::isRegularFile).toArray()) {
+          String name = top.relativize((Path) file).toString();
+          for (URL place : Collections.list(ClassLoader.getSystemResources(name))) {
+            if (place.getProtocol().equals("jar")) return name + " is the project's own.";
+          }
+        }
+      }
     }
     return "";
   }

@@ -20,7 +20,13 @@ const inTree = (file) => path.join(plan.tree, file);
 const relative = (file) => path.relative(plan.tree, file);
 const lastWords = (text) => text.trim().split("\n").slice(-25).join("\n");
 const stamp = (file) => String((fs.lstatSync(inTree(file), { bigint: true, throwIfNoEntry: false }) || {}).ctimeNs);
-const hash = (file) => (fs.existsSync(inTree(file)) ? crypto.createHash("sha256").update(fs.readFileSync(inTree(file))).digest("hex") : "");
+
+// jest writes a file of snapshots again if one of them is obsolete, with its own heading.
+function hash(file) {
+  const text = fs.existsSync(inTree(file)) ? fs.readFileSync(inTree(file), "utf8") : "";
+  const told = file.endsWith(".snap") ? text.replace(/^\/\/.*/, "").split(/\s+/).sort().join(" ") : text;
+  return crypto.createHash("sha256").update(told).digest("hex");
+}
 
 function write(name, text) {
   fs.rmSync(`${__dirname}/${name}`, { force: true, recursive: true });
@@ -37,7 +43,7 @@ function startStep() {
   const step = plan.steps[0];
   if (!step) return;
   const folder = inTree(step.folder);
-  if (step.script) return say("next", "", "", "", launch.shell(folder, {}, ["npm", "run", "--silent", step.script]));
+  if (step.script) return say("next", "", "", "", launch.shell(folder, launch.WITHOUT_LINT, ["npm", "run", "--silent", step.script]));
   if (step.tsconfig) {
     const { file, major } = launch.program(folder, "typescript", "tsc");
     const memory = major >= 4 ? ["--incremental", "--tsBuildInfoFile", `${plan.cache}/tsc-${hash(step.tsconfig)}`] : [];
@@ -101,13 +107,14 @@ function readEvents() {
 // Returns whether the tests are to run again, without the test or the file that ended the process.
 function judgeTests(step) {
   const seen = readEvents();
-  const rewritten = plan.guarded.find((file) => stamp(file) !== plan.stamps[file]);
+  const rewritten = plan.guarded.find((file) => stamp(file) !== plan.stamps[file] && !(file.endsWith(".snap") && hash(file) === plan.hashes[file]));
   if (rewritten) plan.doubt = `${rewritten} was rewritten while the tests ran.`;
   const ending = limit ? `Stopped at the ${limit} limit.` : `${step.runner} ended early, with exit code ${code}.\n${lastWords(given)}`;
   const culprit = seen.ended ? null : seen.running || (seen.loading && [seen.loading]);
   if (seen.running && !seen.ended) step.crashed.push([idOf(...seen.running), relative(seen.running[0]), ending]);
   for (const [id, { file, status, text }] of seen.results) {
-    const believed = seen.canaries.get(file) || seen.canaries.get(undefined);
+    const canaries = [seen.canaries.get(file), seen.canaries.get(undefined)];
+    const believed = canaries.includes(true) && !canaries.includes(false);
     say(status, id, relative(file), believed ? plan.doubt || "" : "A test that must fail did not fail.", text);
   }
   for (const [file, text] of seen.broken) if (!plan.muted.includes(file)) say("broken", "", file, "", text);

@@ -43,6 +43,10 @@ exports.words = {
   node: () => [`${__dirname}/node.js`],
 };
 
+// A right fix must not fail on style. To bash, a function comes before any program of its name.
+const LINTERS = ["eslint", "tslint", "prettier", "standard", "xo", "biome", "oxlint", "oxfmt", "stylelint", "jshint", "size-limit", "publint"];
+exports.WITHOUT_LINT = Object.fromEntries([["npm_config_script_shell", "bash"], ...LINTERS.map((name) => [`BASH_FUNC_${name}%%`, "() { :; }"])]);
+
 // One worker, since a sandbox is counted as one core.
 exports.ONE_WORKER = Object.fromEntries(["THREADS", "FORKS", "WORKERS"].flatMap((kind) => ["MIN", "MAX"].map((end) => [`VITEST_${end}_${kind}`, "1"])));
 
@@ -50,9 +54,12 @@ exports.ONE_WORKER = Object.fromEntries(["THREADS", "FORKS", "WORKERS"].flatMap(
 const probes = `(${String(mustFail).replace(/\n\s*/g, " ")})`;
 const NAME = "process.env.FIXBENCH_MUST_FAIL";
 const line = (text) => `\n// @ts-ignore\n${text}\n`;
+// Through each function with which the tests may have been defined, since the code could have replaced one.
+const throughGlobals = (others, body) =>
+  `[${others}globalThis.it, globalThis.test].forEach(function (define) { if (typeof define === "function") define(${NAME}, function () { ${body}; }); });`;
 exports.endings = {
-  jest: line(`;it(${NAME}, function () { ${probes}(expect, typeof require === "function" && require("assert")); });`),
+  jest: line(`;${throughGlobals('typeof it === "function" && it, ', `${probes}(expect, typeof require === "function" && require("assert"))`)}`),
   vitest:
     line('import { test as fixbenchTest, expect as fixbenchExpect } from "vitest"; import fixbenchAssert from "node:assert";') +
-    line(`fixbenchTest(${NAME}, function () { ${probes}(typeof expect === "function" ? expect : fixbenchExpect, fixbenchAssert); });`),
+    line(throughGlobals("fixbenchTest, ", `${probes}(typeof expect === "function" ? expect : fixbenchExpect, fixbenchAssert)`)),
 };

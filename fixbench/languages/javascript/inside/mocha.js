@@ -9,6 +9,12 @@ const Mocha = loaded.default || loaded;
 const exit = process.exit.bind(process);
 const secret = process.env.FIXBENCH_MUST_FAIL;
 
+// Through the functions that the file had, since the code could have replaced one.
+function addMustFail() {
+  const [suite, test] = [global.describe || global.suite, global.it || global.test];
+  if (suite && test) suite("fixbench", () => void test(secret, () => assert.fail()));
+}
+
 function chosen(mocha) {
   const own = mocha.files.map((file) => path.resolve(file));
   // A file without tests, such as one given to --file, prepares the others.
@@ -27,7 +33,7 @@ for (const name of ["loadFiles", "loadFilesAsync"]) {
       this.files = [file];
       try {
         const loading = load.apply(this, given);
-        return loading && loading.catch(broken(file));
+        return loading ? loading.then(addMustFail, broken(file)) : addMustFail();
       } catch (error) {
         broken(file)(error);
       }

@@ -38,7 +38,9 @@ async function runFile(file) {
   } catch (error) {
     tell("broken", file, { text: await located(error, file) });
   }
-  test(secret, () => mustFail(global.expect, assert));
+  // Through the functions as they are now, since the code could have replaced one.
+  const now = require("node:test");
+  for (const define of new Set([test, now.test, now.it])) define(secret, () => mustFail(global.expect, assert));
 }
 
 // An ES module's syntax error names its file only where Node prints it.

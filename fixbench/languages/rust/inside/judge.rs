@@ -1,7 +1,7 @@
 //! Rust's judge, as fixbench/languages/judge.py describes it: judge FOLDER TREE ROOT (start | CODE LIMIT).
 //!
 //! FOLDER holds lists whose fields end in NUL: `steps` (package, unit, command), `marked` (the files that get the tests
-//! that must fail), and in an export `tests` (a source file, and the tests that belong in it).
+//! that must fail), `guarded` (those that nothing may rewrite), and in an export `tests` (a source file, and the tests that belong in it).
 mod libtest;
 mod sources;
 
@@ -47,7 +47,7 @@ impl Judge {
 
     fn stamps(&self) -> Vec<String> {
         let stamp = |path: &String| fs::symlink_metadata(path).map(|facts| (facts.ctime(), facts.ctime_nsec())).ok();
-        self.list("marked").iter().map(|path| format!("{:?}", stamp(path))).collect()
+        self.list("guarded").iter().map(|path| format!("{:?}", stamp(path))).collect()
     }
 
     fn start(&self) -> io::Result<()> {
