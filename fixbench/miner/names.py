@@ -56,7 +56,8 @@ def made_by_the_fix(workspace: Workspace, change: Change, red: SuiteRun, green: 
     failed, cases = red.with_status("fail"), _cases(language, unseen)
     unloaded = {test for test in cases if green.tests[test].unit in red.broken}
     found = {test for test in cases.keys() - unloaded if not red.limit and failed.isdisjoint(ancestors(test, language))}
-    before = [change.start[path].data for path in change.sources if path in change.start]
+    with_new_tests = {**change.start, **language.files.with_tests_of(change.start, change.green, change.sources)}
+    before = [with_new_tests[path].data for path in change.sources if path in change.start]
     after = [change.green[path].data for path in change.sources if path in change.green]
     new_words = _words(after) - _words(before) - _words(_test_side(language, change.green).values())
     found |= {test for test in unseen if new_words.intersection(_WORD.findall(test.partition("::")[2]))}

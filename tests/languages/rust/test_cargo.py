@@ -65,10 +65,15 @@ def test_a_workspace_member_is_tested_with_its_feature_and_a_new_function_is_hin
         "crates/other/src/lib.rs": "does not build",
     }
     added = '#[cfg(feature = "rates")]\npub fn rate(year: u32) -> u32 {\n    year % 7\n}\n'
+    start["crates/tax/src/lib.rs"] += "\n// Rates.\n\n\n\n\nconst END: u8 = 0;\n"
+    inline = "#[test]\nfn is_never_negative() {\n    rate(0);\n}\n"
     fix = {
-        "crates/tax/src/lib.rs": start["crates/tax/src/lib.rs"] + added,
+        "crates/tax/src/lib.rs": added + start["crates/tax/src/lib.rs"] + inline,
         "crates/tax/tests/rate.rs": "#[test]\nfn is_low() {\n    assert_eq!(tax::rate(8), 1);\n}\n",
     }
     (task,) = load_tasks(mined(tmp_path, (start, fix)))
-    assert (task.FAIL_TO_PASS, task.failure_kind) == (["crates/tax/tests/rate.rs::is_low"], "compile")
+    assert (task.FAIL_TO_PASS, task.failure_kind) == (
+        ["crates/tax/src/lib.rs::is_never_negative", "crates/tax/tests/rate.rs::is_low"],
+        "compile",
+    )
     assert task.new_symbols == ["// crates/tax/src/lib.rs", "pub fn rate(year: u32) -> u32"]
