@@ -41,7 +41,7 @@ def _mined_sample(language, tmp_path_factory, commits=None):
     folder = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / f"sample-{language}"
     with FileLock(f"{folder}.lock"):
         if commits and not (folder / "done").exists():
-            mined(folder, commits)
+            mined(folder, commits, f"demo/bill-{language}")
         elif not (folder / "done").exists():
             sample = build_sample(language, folder)
             done = fixbench("mine", sample.path, "--name", sample.name, "--repeats", 1, "-o", folder / "set")

@@ -44,10 +44,10 @@ class History:
         return self.git("rev-parse", "HEAD")
 
 
-def mined(folder, commits, **options):
+def mined(folder, commits, name="demo/bill"):
     """The folder of the set that a first commit and its fix give."""
     history = History(folder / "bill")
     history.commit("Start", commits[0])
     history.commit("Fix shares that add up to less than the bill", commits[1])
-    mine(history.path, name="demo/bill", repeats=1, output=folder / "set", **options)
+    mine(history.path, name=name, repeats=1, output=folder / "set")
     return folder / "set"

@@ -7,7 +7,8 @@ import pytest
 from fixbench import load_tasks, prompt
 from fixbench.grading.patching import allowed
 from fixbench.grading.verdict import judge
-from fixbench.tasks.tree import edited
+from fixbench.languages.rust.inline import movable_tests
+from fixbench.tasks.tree import File, edited
 from tests.support import need, rust
 from tests.support.history import mined
 
@@ -77,3 +78,20 @@ def test_a_workspace_member_is_tested_with_its_feature_and_a_new_function_is_hin
         "compile",
     )
     assert task.new_symbols == ["// crates/tax/src/lib.rs", "pub fn rate(year: u32) -> u32"]
+
+
+def test_an_export_replaces_a_patched_files_tests_whatever_stands_around_them(rust_set, pool):
+    (task,) = load_tasks(rust_set)
+    green = pool.mirror(task).starting_tree(task, task.test_patch, task.patch)
+    decoys = "const A: (char, &str) = ('{', r#\"x\" #[cfg(test)] mod a {\"#);\n/* /* } */ #[test] */ fn b<'a>(_: &'a u8) {}\n"
+    patched = FIXED.replace("(4, 2), 2);\n    }", "(4, 2), 9);\n    }") + decoys + "#[test]\nfn own() { panic!() }\n"
+    with pool.workspace(pool.prepared(task)) as workspace:
+        suite = workspace.build(edited(green, {"src/lib.rs": patched.encode()}), ["src/lib.rs"])
+        tests = b"src/lib.rs\0" + movable_tests(green["src/lib.rs"].data) + b"\0"
+        workspace.sandbox.put(f"{workspace.sandbox.work}/runner", {"tests": File(tests)})
+        run = suite(60, lambda _: False)
+        assert decoys.encode() in workspace.sandbox.read("src/lib.rs")
+    assert {test: seen.status for test, seen in run.tests.items()} == {
+        "src/lib.rs::tests::divides": "pass",
+        "src/lib.rs::tests::loses_no_cent": "pass",
+    }
