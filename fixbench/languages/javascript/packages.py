@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from fixbench.languages.javascript import paths
-from fixbench.languages.paths import join
+from fixbench.languages.paths import is_below, join
 from fixbench.tasks.tree import Tree, folders_of
 
 DEPENDENCY_FIELDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -110,7 +110,9 @@ def around(path: str, packages: dict[str, Package]) -> list[Package]:
     return [packages[folder] for folder in (*reversed(folders_of(path)), ".") if folder in packages]
 
 
-def builds_for(package: Package, packages: dict[str, Package], tests: list[str]) -> list[tuple[str, str]]:
+def builds_for(
+    package: Package, packages: dict[str, Package], tests: list[str], named: list[str]
+) -> list[tuple[str, str]]:
     """The folders and the scripts that make what the tests import, in the order in which they must run."""
     by_name, seen, order = {each.name: each for each in packages.values()}, set[str](), []
 
@@ -129,8 +131,20 @@ def builds_for(package: Package, packages: dict[str, Package], tests: list[str])
         for name, words in package.commands("test")
     ):
         own = ["pretest"]
-    visit(package, not own and any(_imports_output(package, path) for path in tests))
+    visit(package, not own and _is_built_for(package, tests, named))
     return [*order, *((package.folder, script) for script in dict.fromkeys(own))]
+
+
+def _is_built_for(package: Package, tests: list[str], named: list[str]) -> bool:
+    """A build can take minutes, so a few tests of the bundle do not start one unless they are asked for by name."""
+    side = (
+        p
+        for p in package.tree
+        if is_below(p, package.folder) and paths.FILES.owns(p) and paths.FILES.role_of(p) == "test"
+    )
+    helpers = {path for path in side if "fixture" not in path}.difference(tests)
+    importing = {path for path in (*tests, *helpers) if _imports_output(package, path)}
+    return not importing.isdisjoint([*named, *helpers]) or 5 * len(importing) > len(tests)
 
 
 def _imports_output(package: Package, path: str) -> bool:

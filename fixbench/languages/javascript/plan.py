@@ -39,7 +39,9 @@ def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
     root = next((each for each in holders if _lock_of(each) or _has_workspaces(each)), holders[0])
     files = [path for path in files if is_below(path, folder)]
     checked = {_compiled_by(path, change.green, holders) for path in change.sources if paths.TYPED.search(path)}
-    made = builds_for(Package(tree, folder), packages_of(tree), [path for path in tests if is_below(path, folder)])
+    made = builds_for(
+        Package(tree, folder), packages_of(tree), [path for path in tests if is_below(path, folder)], files
+    )
     builds = [BUILD + path for path in sorted({*filter(None, checked), *(join(f, "package.json") for f, _ in made)})]
     narrower = [*files, *builds] if files and scope == "near" else None
     return Plan(_draft(change, settings, root), [folder, *files, *builds], narrower)

@@ -119,7 +119,7 @@ def _steps(tree: Tree, tests: list[str], wanted: list[str], muted: Collection[st
     suites = [packages[folder] for folder in dict.fromkeys([*filter(packages.__contains__, wanted), *named.values()])]
     own = {each.folder: [path for path in tests if is_below(path, each.folder)] for each in suites}
     for folder, script in dict.fromkeys(
-        step for each in suites for step in builds_for(each, packages, own[each.folder])
+        step for each in suites for step in builds_for(each, packages, own[each.folder], list(named))
     ):
         unit = BUILD + join(folder, "package.json")
         yield {"folder": folder, "script": script, "unit": unit if unit in wanted else ""}
