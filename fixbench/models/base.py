@@ -66,9 +66,17 @@ class Price:
 
     input: float
     output: float
+    cached: float | None = None
+    """For input that is read from the provider's cache. None means the input price."""
+    cache_write: float | None = None
+    """The same, for input that is written to it."""
 
     def of(self, tokens: Tokens) -> float:
-        return (tokens.input * self.input + tokens.output * self.output) / 1e6
+        """The cost of one call."""
+        cached, written = tokens.cache_shares
+        rated = [(tokens.input - cached - written, self.input), (cached, self.cached), (written, self.cache_write)]
+        sent = sum(count * (self.input if rate is None else rate) for count, rate in rated)
+        return (sent + tokens.output * self.output) / 1e6
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,6 @@ class ModelSpec:
     def for_another(self, model: str | Model) -> "ModelSpec":
         """The same settings for a second model. Address, key and parameters are one provider's, and stay with it."""
         ours, theirs = (each.partition("/")[0] if isinstance(each, str) else "" for each in (self.model, model))
-        if ours == theirs or ours in ("", "gold", "noop", "replay"):
+        if ours == theirs or {ours, theirs} == {"openai", "responses"} or ours in ("", "gold", "noop", "replay"):
             return replace(self, model=model)
         return ModelSpec(model, replace(self.options, base_url=None, params={}, key_variable=None), self.price)

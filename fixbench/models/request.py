@@ -3,12 +3,31 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from fixbench.errors import InputError, SetupError
 from fixbench.models.base import Call, Message, ModelOptions
 
 _OURS = ("model", "messages", "stream", "n", "system", "truncate", "shift")
+
+
+class Service(NamedTuple):
+    home: str
+    url_variable: str
+
+
+_OPENAI = Service("https://api.openai.com/v1", "OPENAI_BASE_URL")
+SERVICES = {
+    "openai": _OPENAI,
+    "responses": _OPENAI,
+    "anthropic": Service("https://api.anthropic.com", "ANTHROPIC_BASE_URL"),
+}
+"""The providers that call a hosted service, unless they are given another address."""
+
+
+def address_of(provider: str, options: ModelOptions) -> str:
+    service = SERVICES[provider]
+    return options.base_url or os.environ.get(service.url_variable) or service.home
 
 
 def parameters(options: ModelOptions, cap: str = "max_tokens") -> dict[str, Any]:

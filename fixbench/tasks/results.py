@@ -43,12 +43,21 @@ FeedbackKind = Literal["applier", "compiler", "tests", "written_test"]
 
 
 class Tokens(Record):
-    """What one model call used. `input` includes `cached`, and `output` includes `reasoning`."""
+    """What one model call used. `input` includes `cached` and `cache_write`, and `output` includes `reasoning`."""
 
     input: int = 0
     cached: int = 0
     output: int = 0
     reasoning: int = 0
+    cache_write: int = 0
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour, which costs more."""
+
+    @property
+    def cache_shares(self) -> tuple[int, int]:
+        """The input that was read from the cache, and written to it. Whatever a server said, they fit in `input`."""
+        cached = min(self.cached, self.input)
+        return cached, min(self.cache_write, self.input - cached)
 
 
 def total(used: Iterable[Tokens]) -> Tokens:
@@ -71,6 +80,8 @@ class Reply(Record):
     tool_calls: list[ToolCall] = []
     turn: dict[str, Any] = {}
     """With tool calls, the reply in the provider's own form, which it wants back with their results."""
+    seconds: float | None = None
+    """How long the call took. The run measures it."""
 
 
 class Verdict(Record):
@@ -191,6 +202,8 @@ class Result(Record):
     dropped_paths: list[str] = []
     submitted_round: int | None = None
     seconds: float = 0
+    working_seconds: float | None = None
+    """What the model's calls or the agent's session took, with no wait for a turn and no grading."""
     cost_usd: float | None = None
     """None when no price was given."""
     rounds: list[Round] = []
@@ -234,6 +247,8 @@ class RunInfo(Record):
     arm: str
     """An arm's name, or `grade` for patches from elsewhere."""
     model: str
+    short_name: str = ""
+    """The model's name in the settings file, if it has one."""
     attempts: int = 1
     settings: dict[str, Any] = {}
     """The arm's: form, repairs, hints, price and the like."""
