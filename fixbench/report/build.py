@@ -11,6 +11,7 @@ from fixbench.report.figures import REPORT_VERSION, Report, RunFigures
 from fixbench.report.pairs import compare_all, flips
 from fixbench.report.prereg import judge
 from fixbench.report.reading import RunFacts, read_run
+from fixbench.report.standings import rank
 from fixbench.report.summary import summarise
 from fixbench.tasks.runs import is_run
 from fixbench.version import __version__
@@ -19,7 +20,8 @@ from fixbench.version import __version__
 def build_report(runs: Sequence[RunFacts]) -> Report:
     labelled = {_label(index): run for index, run in enumerate(runs)}
     figures = [_figures(run, label) for label, run in labelled.items()]
-    return Report(REPORT_VERSION, __version__, figures, compare_all(labelled))
+    pairs = compare_all(labelled)
+    return Report(REPORT_VERSION, __version__, figures, pairs, *rank(labelled, pairs))
 
 
 def as_json(report: Report) -> str:

@@ -288,6 +288,24 @@ class Pair:
     p_graded: float
     better: str | None
     warnings: list[str]
+    more_tasks: int | None
+
+
+@dataclass(frozen=True)
+class Standing:
+    label: str
+    name: str
+    control: bool
+    tasks: int
+    attempts: int
+    resolved: int
+    errors: int
+    pass_at_1: Rate
+    interval: Interval
+    cost_usd: float | None
+    cost_per_resolved_usd: float | None
+    median_working_seconds: float | None
+    p_adjusted: float | None = None
 
 
 @dataclass(frozen=True)
@@ -296,3 +314,5 @@ class Report:
     tool_version: str
     runs: list[RunFigures]
     pairs: list[Pair]
+    standings: list[Standing]
+    against_best: list[Pair]

@@ -1,6 +1,7 @@
 """Runs set against each other, on the tasks they share."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,15 +17,19 @@ from fixbench.tasks.results import RunInfo
 from fixbench.text import counted
 
 _TOOL_GAP = 0.05
-_NO_BEARING = ("price", "max_cost")
+_NO_BEARING = ("price", "listed_price", "max_cost")
 
 
 def compare_all(runs: Mapping[str, RunFacts]) -> list[Pair]:
     """Every pair of the labelled runs. One is called better only if the gap outlives the correction and the errors."""
-    pairs = [_compare(a, runs[a], b, runs[b]) for a, b in combinations(runs, 2)]
+    strictest = stats.ALPHA / max(math.comb(len(runs), 2), 1)
+    pairs = [_compare(a, runs[a], b, runs[b], strictest) for a, b in combinations(runs, 2)]
     adjusted = iter(stats.holm([pair.p_value for pair in pairs if pair.tasks]))
     decided = [replace(pair, p_adjusted=next(adjusted)) if pair.tasks else pair for pair in pairs]
-    return [pair if pair.p_adjusted < stats.ALPHA else replace(pair, better=None) for pair in decided]
+    return [
+        replace(pair, more_tasks=None) if pair.p_adjusted < stats.ALPHA else replace(pair, better=None)
+        for pair in decided
+    ]
 
 
 def shared_tasks(a: RunFacts, b: RunFacts) -> list[str]:
@@ -48,7 +53,7 @@ def flips(before: RunFacts, after: RunFacts) -> Rescored:
     )
 
 
-def _compare(label_a: str, a: RunFacts, label_b: str, b: RunFacts) -> Pair:
+def _compare(label_a: str, a: RunFacts, label_b: str, b: RunFacts, alpha: float) -> Pair:
     shared = shared_tasks(a, b)
     each_a, each_b = a.info.attempts, b.info.attempts
     # Whole numbers, so that the permutation test can count equal sums exactly.
@@ -77,6 +82,7 @@ def _compare(label_a: str, a: RunFacts, label_b: str, b: RunFacts) -> Pair:
         p_graded=p_graded,
         better=(label_a if sum(graded) > 0 else label_b) if holds else None,
         warnings=[*_task_warnings(a, b, shared), *(_setup_warnings(a, b, shared) if shared else ())],
+        more_tasks=stats.more_tasks(differences, alpha) if sum(gaps.values()) else None,
     )
 
 

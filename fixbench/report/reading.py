@@ -23,7 +23,7 @@ from fixbench.tasks.results import (
     TaskSummary,
     WrittenTest,
 )
-from fixbench.tasks.runs import INFO, RESULTS, TASKS, attempt_folder, read_info, read_results
+from fixbench.tasks.runs import INFO, RESULTS, TASKS, attempt_folder, read_info, read_results, runs_in
 from fixbench.text import counted
 
 _HUNK = re.compile(r"^@@ .*\n((?:[-+ \\].*\n?|\r?\n)*)", re.MULTILINE)
@@ -78,6 +78,7 @@ class Attempt:
     status: Status
     cause: Cause | None
     seconds: float
+    working_seconds: float | None
     cost_usd: float | None
     tokens: tuple[int, ...]
     """Input, cached, output and reasoning, over the rounds, the written test and the reproductions."""
@@ -145,7 +146,7 @@ def outcome(graded: Attempt | Result | Round) -> str:
 def read_runs(paths: Sequence[Path]) -> list[RunFacts]:
     """Each run once, however often it is named."""
     distinct: dict[Path, Path] = {}
-    for path in map(Path, paths):
+    for path in (run for named in paths for run in runs_in(Path(named))):
         distinct.setdefault(path.resolve(), path)
     return [read_run(path) for path in distinct.values()]
 
@@ -230,6 +231,7 @@ def _attempt(result: Result) -> Attempt:
         status=result.status,
         cause=result.cause,
         seconds=result.seconds,
+        working_seconds=result.working_seconds,
         cost_usd=result.cost_usd,
         tokens=tuple(sum(getattr(call, kind) for call in calls) for kind in ("input", "cached", "output", "reasoning")),
         steps=tuple(map(_step, result.rounds)),

@@ -83,6 +83,18 @@ def _signed_sums(sizes: Sequence[int]) -> dict[int, float]:
     return chances
 
 
+def more_tasks(differences: Sequence[float], alpha: float) -> int:
+    """How many more tasks like these would give the paired test an 80% chance of a p below `alpha`.
+
+    Connor's formula. Below it lies the exact test's floor: one side must win enough tasks, even if it loses none.
+    """
+    mean, square = abs(fmean(differences)), fmean(value**2 for value in differences)
+    level, power = NormalDist().inv_cdf(1 - alpha / 2), NormalDist().inv_cdf(0.8)
+    needed = ((level * math.sqrt(square) + power * math.sqrt(max(square - mean**2, 0))) / mean) ** 2
+    floor = (math.floor(math.log2(2 / alpha)) + 1) / fmean(map(bool, differences))
+    return max(math.ceil(max(needed, floor)) - len(differences), 1)
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Each p, corrected for the number of comparisons by Holm's method."""
     adjusted, highest = list(p_values), 0.0

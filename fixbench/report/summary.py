@@ -75,7 +75,7 @@ def summarise(run: RunFacts, label: str) -> RunFigures:
         decisions=derived.decisions(run),
         reviews=derived.reviews(run),
         rule_cases=derived.rule_cases(run),
-        usage=_usage(run.attempts),
+        usage=usage(run.attempts),
         warnings=[*run.warnings, *info.warnings, *_missing_helpers(run)],
     )
 
@@ -235,7 +235,7 @@ def _written_tests(attempts: Sequence[Attempt]) -> WrittenTests | None:
     )
 
 
-def _usage(attempts: Sequence[Attempt]) -> Usage:
+def usage(attempts: Sequence[Attempt]) -> Usage:
     tokens = [sum(attempt.tokens[kind] for attempt in attempts) for kind in range(4)]
     replies = [step.reply_chars for attempt in attempts for step in attempt.steps if step.refused != "context_overflow"]
     costs = [attempt.cost_usd for attempt in attempts if attempt.cost_usd is not None]

@@ -11,6 +11,9 @@ from fixbench.tasks.results import Result, RunInfo, TaskSummary
 INFO, TASKS, RESULTS = "run.json", "tasks.jsonl", "results.jsonl"
 TRANSCRIPT = "transcript.txt"
 """An agent's, in the folder of its attempt."""
+COMPARISON = ".comparison"
+"""An empty file. It marks a folder that holds a run for each contender."""
+CONTROLS = ("gold", "noop")
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,11 @@ class Run:
 
 def is_run(path: Path) -> bool:
     return (path / INFO).is_file()
+
+
+def runs_in(path: Path) -> list[Path]:
+    """The runs that a folder holds. A run, or anything else, stands for itself."""
+    return [path] if is_run(path) else sorted(found.parent for found in path.glob(f"*/{INFO}")) or [path]
 
 
 def attempt_folder(run: Path, instance_id: str, attempt: int) -> Path:

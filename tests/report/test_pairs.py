@@ -11,12 +11,12 @@ def test_eleven_against_nine_of_51_cannot_be_told_apart(tmp_path, figures, words
     assert [pair[key] for key in ("tasks", "both", "only_a", "only_b", "union")] == [51, 6, 5, 3, 14]
     assert (round(pair["p_value"], 2), pair["better"], pair["warnings"]) == (0.73, None, [])
     assert pair["interval"][0] < 0 < pair["difference"] == 2 / 51 < pair["interval"][1]
-    assert "A and B cannot be told apart on 51 shared tasks (p = 0.73)" in words(*runs)
+    assert "A and B cannot be told apart on 51 shared tasks (p = 0.73)" in words("--full", *runs)
 
 
 def test_a_real_difference_names_the_better_run(tmp_path, words):
     runs = run_passing(tmp_path / "a", 50, range(5)), run_passing(tmp_path / "b", 50, range(15))
-    assert "B is better than A by 20.0 points on 50 shared tasks (p = 0.002)" in words(*runs)
+    assert "B is better than A by 20.0 points on 50 shared tasks (p = 0.002)" in words("--full", *runs)
 
 
 def test_a_gap_made_of_errors_and_unfinished_attempts_is_no_win(tmp_path, figures, words):
@@ -24,7 +24,7 @@ def test_a_gap_made_of_errors_and_unfinished_attempts_is_no_win(tmp_path, figure
     runs = run_passing(tmp_path / "a", 30, range(30)), cut_short
     (pair,) = figures(*runs)["pairs"]
     assert (pair["p_value"] < 0.001, pair["p_graded"], pair["better"]) == (True, 1, None)
-    assert "the gap rests on errors or unfinished attempts" in words(*runs)
+    assert "The gap rests on errors or unfinished attempts" in words(*runs)
 
 
 def test_many_pairs_are_corrected_for_their_number(tmp_path, figures, words):
@@ -32,7 +32,7 @@ def test_many_pairs_are_corrected_for_their_number(tmp_path, figures, words):
     assert figures(*runs[:2])["pairs"][0]["better"] == "A"
     first = figures(*runs)["pairs"][0]
     assert (first["p_adjusted"], first["better"]) == (pytest.approx(3 * first["p_value"]), None)
-    assert "D is better than each of the others" in words(*runs, run_passing(tmp_path / "d", 40, range(40)))
+    assert "d leads: it is 85.0 points ahead of 0" in words(*runs, run_passing(tmp_path / "d", 40, range(40)))
 
 
 def test_runs_pair_only_on_the_same_version_of_a_task(tmp_path, figures, words):

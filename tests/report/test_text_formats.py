@@ -30,7 +30,7 @@ def test_a_forge_is_given_no_mention_or_link_and_ordinary_words_stay_readable():
 def test_markdown_holds_the_full_report(tmp_path, cli):
     runs = run_passing(tmp_path / "a", 51, range(11)), run_passing(tmp_path / "b", 51, range(5, 14))
     markdown = cli("report", "--markdown", *runs).stdout
-    assert "**A and B cannot be told apart on 51 shared tasks (p = 0.73).**" in markdown
+    assert "**a is 3.9 points ahead of b on 51 tasks, but they cannot be told apart yet." in markdown
     assert "| tasks | 6 | 5 | 3 | 37 | 14 |" in markdown
     assert "| Sandbox | docker | docker |" in markdown
 

@@ -13,31 +13,33 @@ _BRIEF_WARNINGS, _BRIEF_PAIRS, _BRIEF_FLIPS = 4, 10, 8
 
 
 def verdict(report: Report) -> str:
-    """The answer for several runs."""
-    pairs = [pair for pair in report.pairs if pair.tasks]
-    if not pairs:
+    """The answer for several runs that have finished no task in common."""
+    if not any(pair.tasks for pair in report.pairs):
         return "These runs share no task, so they cannot be compared."
-    if len(report.pairs) == 1:
-        return _pair_verdict(pairs[0])
-    for run in report.runs:
-        if sum(pair.better == run.label for pair in pairs) == len(report.runs) - 1:
-            return f"{run.label} is better than each of the others, on the tasks they share."
-    if decided := sum(bool(pair.better) for pair in pairs):
-        return f"No run is better than all the others: {decided} of {counted(len(pairs), 'pair')} can be told apart."
-    return "These runs cannot be told apart on the tasks they share."
+    return "No task is finished in all of these runs, so they cannot be ranked."
 
 
-def _pair_verdict(pair: Pair) -> str:
-    tasks = counted(pair.tasks, "shared task")
+def pair_verdict(pair: Pair) -> str:
+    tasks, p = counted(pair.tasks, "shared task"), f"p {p_text(pair.p_adjusted, '= ')}"
+    if not pair.tasks:
+        return f"{pair.a} and {pair.b} share no task, so they cannot be compared."
     if pair.better:
         other, points = pair.b if pair.better == pair.a else pair.a, abs(pair.difference or 0) * 100
-        return f"{pair.better} is better than {other} by {points:.1f} points on {tasks} (p {_p(pair.p_value, '= ')})."
+        return f"{pair.better} is better than {other} by {points:.1f} points on {tasks} ({p})."
+    return f"{pair.a} and {pair.b} cannot be told apart on {tasks} ({p}). {why_undecided(pair)}"
+
+
+def why_undecided(pair: Pair) -> str:
     if pair.p_adjusted < ALPHA:
-        return f"{pair.a} and {pair.b} cannot be told apart yet: the gap rests on errors or unfinished attempts."
-    return f"{pair.a} and {pair.b} cannot be told apart on {tasks} (p {_p(pair.p_value, '= ')})."
+        return "The gap rests on errors or unfinished attempts: repeat the command to finish them."
+    if pair.more_tasks is None:
+        low, high = pair.interval or (0, 0)
+        return f"Either could still be the better, by up to {max(-low, high) * 100:.0f} points."
+    more = int(float(f"{pair.more_tasks:.2g}"))
+    return f"On so few tasks, chance alone could give that gap. If it holds, about {counted(more, 'more task')} would tell."
 
 
-def _p(value: float, equals: str = "") -> str:
+def p_text(value: float, equals: str = "") -> str:
     return "< 0.001" if value < 0.001 else f"{equals}{value:.{3 if value < 0.1 else 2}f}"
 
 
@@ -58,8 +60,11 @@ def _one(pair: Pair) -> list[Block]:
     counts = (pair.both, pair.only_a, pair.only_b, pair.neither, pair.union)
     header = ["Resolved by", "both", f"only {pair.a}", f"only {pair.b}", "neither", "union"]
     return [
+        Sentence(pair_verdict(pair), detail=True),
         Table(header, [["tasks", *(f"{count:,}" for count in counts)]]),
-        Sentence(f"{pair.a} minus {pair.b}: {_gap(pair)} points; p {_p(pair.p_value, '= ')} by {_TESTS[pair.test]}."),
+        Sentence(
+            f"{pair.a} minus {pair.b}: {_gap(pair)} points; p {p_text(pair.p_value, '= ')} by {_TESTS[pair.test]}."
+        ),
     ]
 
 
@@ -68,7 +73,7 @@ def _many(pairs: list[Pair]) -> list[Block]:
     rows = []
     for pair in pairs:
         counts = (f"{count:,}" for count in (pair.tasks, pair.both, pair.only_a, pair.only_b, pair.union))
-        rows.append([f"{pair.a} {pair.b}", pair.better or "-", *counts, _gap(pair), _p(pair.p_adjusted)])
+        rows.append([f"{pair.a} {pair.b}", pair.better or "-", *counts, _gap(pair), p_text(pair.p_adjusted)])
     tests = " or ".join(dict.fromkeys(_TESTS[pair.test] for pair in pairs))
     note = (
         "A dash: the two cannot be told apart, or only by errors and unfinished attempts. Differences are in "

@@ -5,7 +5,7 @@ from typing import get_args
 
 from fixbench.report.document import Section, out_of, percent
 from fixbench.report.figures import Instrument, Loop, Report, Usage, WrittenTests
-from fixbench.report.sections.shared import figures_section
+from fixbench.report.sections.shared import dollars, duration, figures_section
 from fixbench.tasks.results import FeedbackKind
 from fixbench.text import counted
 
@@ -93,11 +93,11 @@ def usage(report: Report) -> Section:
         "Of those, reasoning": lambda x: _number(x.reasoning_tokens),
         "Output characters": lambda x: _number(x.output_chars),
         "Characters in the median reply": lambda x: _number(x.median_reply_chars),
-        "Cost": lambda x: _dollars(x.cost_usd),
-        "Cost per resolved": lambda x: _dollars(x.cost_per_resolved_usd),
+        "Cost": lambda x: dollars(x.cost_usd),
+        "Cost per resolved": lambda x: dollars(x.cost_per_resolved_usd),
         "Attempts with no price": lambda x: _number(x.unpriced_attempts if x.cost_usd is not None else 0),
-        "Time, summed over attempts": lambda x: _duration(x.seconds),
-        "Time of the median attempt": lambda x: _duration(x.median_seconds or 0),
+        "Time, summed over attempts": lambda x: duration(x.seconds),
+        "Time of the median attempt": lambda x: duration(x.median_seconds or 0),
     }
     figures = [run.usage if run.usage.median_seconds is not None else None for run in report.runs]
     return figures_section("Cost", report, figures, _usage_words, rows)
@@ -106,25 +106,15 @@ def usage(report: Report) -> Section:
 def _usage_words(x: Usage) -> str:
     parts = []
     if x.cost_usd is not None:
-        each = f" ({_dollars(x.cost_per_resolved_usd)} per resolved)" * (x.cost_per_resolved_usd is not None)
+        each = f" ({dollars(x.cost_per_resolved_usd)} per resolved)" * (x.cost_per_resolved_usd is not None)
         unpriced = f", and {counted(x.unpriced_attempts, 'attempt')} with no price" * bool(x.unpriced_attempts)
-        parts.append(_dollars(x.cost_usd) + each + unpriced)
+        parts.append(dollars(x.cost_usd) + each + unpriced)
     if x.input_tokens or x.output_tokens:
         parts.append(f"{x.input_tokens:,} tokens in, {x.output_tokens:,} out")
     if x.output_chars:
         parts.append(f"{x.output_chars:,} characters written")
-    return "; ".join([*parts, f"{_duration(x.median_seconds or 0)} for the median attempt, waits included."])
+    return "; ".join([*parts, f"{duration(x.median_seconds or 0)} for the median attempt, waits included."])
 
 
 def _number(value: float | None) -> str:
     return f"{value:,.0f}" if value else "-"
-
-
-def _dollars(value: float | None) -> str:
-    return "-" if value is None else f"${value:,.{4 if 0 < value < 0.1 else 2}f}"
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 120:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"

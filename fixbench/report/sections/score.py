@@ -5,8 +5,8 @@ from pathlib import PurePath
 
 from fixbench.report.document import Bar, Block, Chart, Section, Sentence, Table, percent, span
 from fixbench.report.figures import Report, RunFigures
-from fixbench.report.sections.comparison import verdict
 from fixbench.report.sections.shared import about, series
+from fixbench.report.sections.standings import standings
 from fixbench.report.stats import Interval
 from fixbench.text import counted
 
@@ -21,8 +21,8 @@ def score(report: Report) -> Section:
     runs = report.runs
     bars = [Bar(run.resolved, run.attempts, run.interval, index) for index, run in enumerate(runs)]
     rows = [(_name(report, run), [bar]) for run, bar in zip(runs, bars, strict=True) if run.tasks]
-    blocks: list[Block] = [Sentence(_answer(runs[0]) if len(runs) == 1 else verdict(report), "answer")]
-    blocks += [Chart("pass@1", [""], rows)] if rows else []
+    blocks: list[Block] = [Sentence(_answer(runs[0]), "answer")] if len(runs) == 1 else standings(report)
+    blocks += [Chart("pass@1", [""], rows, detail=len(runs) > 1 and bool(report.standings))] if rows else []
     blocks += _on_valid_tasks(report)
     blocks += _pass_at_k(report)
     blocks += [Sentence(about(report, run, text), "warning") for run in runs for text in _warnings(run)]

@@ -17,6 +17,7 @@ OUTCOMES = {
     "malformed": "malformed reply",
     "truncated": "truncated reply",
     "context_overflow": "prompt too long",
+    "refused": "refused or filtered",
     "patch_failed": "patch did not apply",
     "timeout": "tests timed out",
     "resource_limit": "hit a resource limit",
@@ -68,3 +69,13 @@ def figures_section(
     said = [about(report, run, words(each)) for run, each in zip(report.runs, figures, strict=True) if each]
     blocks: list[Block] = [Sentence(text, detail=len(said) > 3, digest=True) for text in said]
     return Section(title, [*blocks, *side_by_side(report, figures, rows)])
+
+
+def dollars(value: float | None) -> str:
+    return "-" if value is None else f"${value:,.{4 if 0 < value < 0.1 else 2}f}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:,.1f} h"
