@@ -13,6 +13,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -22,6 +23,7 @@ from pydantic import (
 from fixbench.errors import InputError
 from fixbench.tasks.files import read_text
 from fixbench.tasks.records import Image, Name, Service, Services, SystemPackage, Variable, is_inside
+from fixbench.tasks.runs import CONTROLS
 
 FILE = Path("fixbench.toml")
 COPIED_TO_ENVIRONMENT = {"system_packages", "setup", "tags", "variables"}
@@ -127,7 +129,45 @@ class RepoSettings(_Table):
         return {"recipe": self.model_dump(include=set(Recipe.model_fields))} if self.language == "custom" else {}
 
 
+def _short_name(name: str) -> str:
+    if name in CONTROLS or "/" in name or not name.strip():
+        raise ValueError("a model's short name has no slash, and is not gold or noop")
+    return name
+
+
+_Dollars = Annotated[float, Field(ge=0, lt=1e6, strict=True)]
+
+
+class ModelSettings(_Table):
+    """A model with a short name. The keys are those of the flags, and may be spelled like them."""
+
+    model: str
+    base_url: str | None = None
+    key_variable: Variable | None = None
+    temperature: float | None = Field(None, ge=0, allow_inf_nan=False)
+    max_tokens: PositiveInt | None = None
+    seed: int | None = None
+    param: dict[str, JsonValue] = {}
+    model_timeout: float | None = Field(None, ge=1, allow_inf_nan=False)
+    price: list[_Dollars] | None = Field(None, min_length=2, max_length=4)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_the_flags_spell_it(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            raise ValueError('it must be a table, with model = "openai/NAME"')
+        table = {key.replace("-", "_"): value for key, value in table.items()}
+        if {"key", "api_key", "token"} & table.keys():
+            raise ValueError("a key does not belong in a file; put it in a variable, and name that in key_variable")
+        if "model" not in table and any(isinstance(value, dict) and "model" in value for value in table.values()):
+            raise ValueError('a name with a dot needs quotes, as in [models."llama-3.1"]')
+        if isinstance(table.get("price"), str):
+            table["price"] = [float(part.strip().removeprefix("$")) for part in table["price"].split(",")]
+        return table
+
+
 class Settings(_Table):
+    models: dict[Annotated[str, AfterValidator(_short_name)], ModelSettings] = {}
     limits: Limits = Limits()
     prepare: PrepareSettings = PrepareSettings()
     repos: dict[str, RepoSettings] = {}
@@ -151,13 +191,13 @@ def load_settings(path: Path | None = None) -> Settings:
     text = read_text(path)
     try:
         flags = tomllib.loads(text)
-        tables = {name: flags.pop(name) for name in ("limits", "prepare", "repos") if name in flags}
+        tables = {name: flags.pop(name) for name in ("limits", "models", "prepare", "repos") if name in flags}
         return Settings(**tables, flags=flags)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.", "Mend that line.") from None
     except ValidationError as error:
         fault = error.errors()[0]
-        keys = [str(key) for key in fault["loc"]]
+        keys = [str(key) for key in fault["loc"] if key != "[key]"]
         cause = (
             "there is no such setting"
             if fault["type"] == "extra_forbidden"

@@ -92,7 +92,7 @@ def evaluate(
     param: Mapping[str, Any] | None = None,
     model_jobs: int = 8,
     model_timeout: float = 600,
-    price: tuple[float, float] | None = None,
+    price: tuple[float, ...] | None = None,
     max_cost: float | None = None,
     prereg: StrPath | None = None,
     repo_path: Mapping[str, StrPath] | None = None,
@@ -170,8 +170,8 @@ def _model(model: str | Model) -> str | Model:
     return _Checked(model)
 
 
-def _price(price: tuple[float, float]) -> Price:
-    if not (isinstance(price, tuple | list) and len(price) == 2):
+def _price(price: tuple[float, ...]) -> Price:
+    if not (isinstance(price, tuple | list) and 2 <= len(price) <= 4):
         raise InputError(f"price={price!r} is not understood.", "Give dollars per million tokens, like (3, 15).")
     for part in price:
         require_at_least(0, price=part)

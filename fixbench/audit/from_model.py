@@ -16,6 +16,7 @@ from fixbench.miner.signals import flagged
 from fixbench.miner.signals.subject import Subject
 from fixbench.models import Call, Message, ModelSpec, open_model
 from fixbench.models.budget import Budget
+from fixbench.models.prices import listed_price
 from fixbench.tasks.mirror import Mirror
 from fixbench.tasks.records import Task, digest
 from fixbench.tasks.results import Reply
@@ -47,7 +48,8 @@ _COMPLAINTS = {
 def model_source(spec: ModelSpec, at_once: int, max_cost: float | None) -> Source:
     if spec.model in ("gold", "noop"):
         raise InputError(f"{spec.model} is a control, and writes no reports.", "Name a model, such as openai/NAME.")
-    if max_cost is not None and not spec.price:
+    price = spec.price or listed_price(spec)
+    if max_cost is not None and not price:
         raise InputError("--max-cost needs a price.", "Add --price IN,OUT, in dollars per million tokens.")
     model = open_model(spec.model, spec.options) if isinstance(spec.model, str) else spec.model
     budget = Budget(at_once, max_cost)
@@ -60,7 +62,7 @@ def model_source(spec: ModelSpec, at_once: int, max_cost: float | None) -> Sourc
     written, failed = f"Written by the model {writer}.", f"None from the model {writer}: "
 
     def ask(messages: list[Message], call: Call) -> Reply:
-        return budget.pay(partial(model.reply, messages, call), spec.price)
+        return budget.pay(partial(model.reply, messages, call), price)
 
     def find(task: Task, mirror: Mirror) -> Found:
         # A file of replies costs nothing, and may have been mended since.

@@ -6,17 +6,18 @@ Command modules import the rest of fixbench inside their function, so that `--he
 import os
 import signal
 import sys
+from collections import Counter
 from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from fixbench import log
 from fixbench.cli.common import say
 from fixbench.cli.config import load_config
 from fixbench.cli.options import Config
-from fixbench.errors import USE_WSL, FixbenchError, InternalError, SetupError
+from fixbench.errors import USE_WSL, FixbenchError, InputError, InternalError, SetupError
 from fixbench.scrubbing import scrubbed
 from fixbench.version import __version__
 
@@ -26,13 +27,33 @@ COMMANDS = (
 )  # fmt: skip
 
 
+def _refuse_repeats(command: Any, context: Any, args: list[str]) -> None:
+    """Left alone, the last would win without a word."""
+    _, _, given = command.make_parser(context).parse_args(list(args))
+    for flag, count in Counter(given).items():
+        if count > 1 and not flag.multiple and flag.expose_value:
+            raise InputError(f"{max(flag.opts, key=len)} is given {count} times, and cannot repeat.", "Give it once.")
+
+
+class _Group(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _refuse_repeats(self, ctx, args)
+        return super().parse_args(ctx, args)
+
+
 class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _refuse_repeats(self, ctx, args)
+        return super().parse_args(ctx, args)
+
     def get_params(self, ctx: Any) -> list[Any]:
         """`--verbose` is accepted after the command too."""
         return [*super().get_params(ctx), *(flag for flag in ctx.find_root().command.params if flag.name == "verbose")]
 
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=_Group, add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
+)
 for _name in COMMANDS:
     app.command(_name, cls=_Command)(import_module(f"fixbench.cli.{_name}").command)
 

@@ -24,12 +24,13 @@ _MOST_FAULTS = 20
 
 
 def parse_pairs(values: list[str] | None, flag: str, shape: str = "NAME=PATH") -> dict[str, str]:
-    pairs = {}
+    pairs: dict[str, str] = {}
     for value in values or []:
         name, equals, rest = value.partition("=")
         if not (name and equals):
             raise InputError(f"{flag} {value!r} is not understood.", f"Write it as {flag} {shape}.")
-        pairs[name] = rest
+        if pairs.setdefault(name, rest) != rest:
+            raise InputError(f"{flag} gives {name} twice.", "Give it once.")
     return pairs
 
 
@@ -48,14 +49,14 @@ def parse_price(text: str) -> "Price":
     from fixbench.models import Price
 
     try:
-        sent, received = (float(part.strip().removeprefix("$")) for part in text.split(","))
-        if not (0 <= sent < 1e6 and 0 <= received < 1e6):
+        rates = [float(part.strip().removeprefix("$")) for part in text.split(",")]
+        if not (2 <= len(rates) <= 4 and all(0 <= rate < 1e6 for rate in rates)):
             raise ValueError
     except ValueError:
         raise InputError(
             f"--price {text!r} is not understood.", "Write dollars per million tokens, like 3,15."
         ) from None
-    return Price(sent, received)
+    return Price(*rates)
 
 
 def default_output(kind: str, *parts: str | Path) -> Path:
@@ -111,9 +112,9 @@ def run_context_of(
     )
 
 
-def end_run(run: Path, faults: Sequence[FixbenchError]) -> None:
+def end_run(output: Path, faults: Sequence[FixbenchError]) -> None:
     from fixbench.report import print_report
 
-    print_report([run])
-    say_next(run, "report", run, "--html", run / "report.html")
+    print_report([output])
+    say_next(output, "report", output, "--html", output / "report.html")
     exit_on_faults(faults)

@@ -12,12 +12,11 @@ from fixbench.cli.common import (
     default_output,
     exit_on_faults,
     parse_pairs,
-    parse_params,
-    parse_price,
     pool_options,
     say,
     say_next,
 )
+from fixbench.cli.models import named_models
 from fixbench.errors import InputError
 from fixbench.text import counted, printable
 
@@ -66,7 +65,6 @@ def command(
     from fixbench.audit.from_file import file_source
     from fixbench.audit.from_model import model_source
     from fixbench.audit.issues import issue_source
-    from fixbench.models import ModelOptions, ModelSpec
     from fixbench.progress import on_stderr
     from fixbench.settings import cache_folder
     from fixbench.tasks.sets import open_set
@@ -74,8 +72,6 @@ def command(
     from fixbench.workers.opening import open_workers
 
     _require_own_flags(source, file=file, model=model)
-    model_options = ModelOptions(base_url, temperature, max_tokens, seed, parse_params(param), model_timeout)
-    spec = ModelSpec(model or "", model_options, parse_price(price) if price else None)
     opened, progress = open_set(task_set), on_stderr()
     if not any(task.expected == "patch" for task in opened.tasks):
         raise InputError(f"{task_set} has no mined tasks.", "Describe a set that `fixbench mine` wrote, then derive.")
@@ -88,7 +84,7 @@ def command(
                 stack.enter_context(open_workers(pool_options(context, sandbox, jobs, timeout, cluster), progress))
             ),
             "issue": lambda: stack.enter_context(issue_source(opened.tasks, api_url, token_variable, progress)),
-            "model": lambda: model_source(spec, model_jobs, max_cost),
+            "model": lambda: model_source(named_models(context, [str(model)])[str(model)], model_jobs, max_cost),
             "file": lambda: file_source(Path(file or ""), opened),
         }
         described = describe_set(opened, output, source, table[source](), sources, progress)

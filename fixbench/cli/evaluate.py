@@ -1,36 +1,43 @@
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import default_output, end_run, parse_params, parse_price, run_context_of, say
-from fixbench.loop.arms import ARMS, choose_arm
+from fixbench.cli.common import default_output, end_run, run_context_of, say
+from fixbench.cli.models import named_models, writer_for
+from fixbench.loop.arms import ARMS
 from fixbench.text import counted, printable
 
 if TYPE_CHECKING:
     from fixbench.loop.estimate import Estimate
-    from fixbench.models import Price
+    from fixbench.loop.evaluation import Evaluation
 
     ArmName = str
 else:
-    ArmName = Literal[*ARMS]
+    ArmName = StrEnum("ArmName", {name: name for name in ARMS})
 
 
 def command(
     context: typer.Context,
     task_set: options.Set,
     model: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(
             "--model",
             metavar="MODEL",
-            help="openai/NAME, anthropic/NAME, ollama/NAME, 'command/PROGRAM ARGS', replay/FILE, gold or noop.",
+            help="openai/NAME, anthropic/NAME, ollama/NAME, 'command/PROGRAM ARGS', replay/FILE, gold, noop, or a name"
+            " from fixbench.toml. Repeatable.",
         ),
     ] = None,
-    arm: Annotated[ArmName | None, typer.Option(help="How the model works. [default: edit-loop]")] = None,
+    arm: Annotated[
+        list[ArmName] | None, typer.Option(help="How the model works. Repeatable. [default: edit-loop]")
+    ] = None,
     agent: Annotated[
-        str | None, typer.Option(metavar="NAME[@VERSION]", help="claude-code, codex, aider or mini-swe-agent.")
+        list[str] | None,
+        typer.Option(metavar="NAME[@VERSION]", help="claude-code, codex, aider or mini-swe-agent. Repeatable."),
     ] = None,
     agent_command: Annotated[
         str | None, typer.Option(metavar="CMD", help="Any other agent, as a shell command.")
@@ -69,47 +76,75 @@ def command(
     timeout: options.Timeout = options.DEFAULT_TIMEOUT,
     cluster: options.Cluster = None,
 ) -> None:
-    """Let a model try the tasks, and grade it on the hidden tests."""
+    """Let models or agents try the tasks, grade them on the hidden tests, and say which is best."""
+    from fixbench.loop.contenders import Ways, choose_arms, pair_up, require_distinct, with_folders
     from fixbench.loop.estimate import estimate
-    from fixbench.loop.evaluation import Evaluation, evaluate
+    from fixbench.loop.evaluation import compare
     from fixbench.loop.run.filling import choose_stated
-    from fixbench.models import ModelOptions, ModelSpec
     from fixbench.report.prereg import read_predictions
     from fixbench.tasks.selection import find_task
     from fixbench.tasks.sets import open_set
 
-    model_options = ModelOptions(base_url, temperature, max_tokens, seed, parse_params(param), model_timeout)
-    spec = ModelSpec(model or "", model_options, parse_price(price) if price else None)
-    fixer, writer = None if model is None else spec, None if writer_model is None else spec.for_another(writer_model)
+    require_distinct(model or ())
+    named_arms = [str(name) for name in arm or ()]
+    arms = choose_arms(
+        Ways(named_arms, agent or (), agent_command, agent_setup, form, repairs, hints, max_steps, agent_timeout)
+    )
     predicted = read_predictions(prereg) if prereg else None
-    chosen = choose_arm(
-        arm, form, repairs, hints, agent=agent, agent_command=agent_command, agent_setup=agent_setup,
-        max_steps=max_steps, agent_timeout=agent_timeout,
-    )  # fmt: skip
-    asked = Evaluation(chosen, fixer, writer, attempts, model_jobs, max_cost, from_run, predicted)
+    needs_no_writer = {each.name for each in arms if not each.takes_writer and any(a.takes_writer for a in arms)}
+    contenders = [
+        replace(
+            each, attempts=attempts, model_jobs=model_jobs, max_cost=max_cost, round_zero_from=from_run, prereg=predicted,
+            writer=None if writer_model is None or each.arm.name in needs_no_writer else writer_for(context, writer_model, each.fixer),
+        ).priced()
+        for each in pair_up(arms, named_models(context, model or ()))
+    ]  # fmt: skip
     opened = open_set(task_set)
     ids = {each.instance_id for each in opened.tasks}
     run_context = run_context_of(context, sandbox, jobs, timeout, repo_path, cluster)
     named = [find_task(name, ids, opened.location) for name in task or ()]
     tasks = choose_stated(opened, named, limit, run_context.progress)
+    output = output or default_output("runs", task_set, *_words(contenders, form))
+    folders = with_folders(contenders, output)
     if dry_run:
-        return _print_estimate(estimate(opened, tasks, asked, run_context), spec.price, is_agent=chosen.is_agent)
-    words = [chosen.name, form, agent_command and chosen.recorded["agent_hash"][:6], model and model.replace("/", "-")]
-    output = output or default_output("runs", task_set, *filter(None, words))
-    end_run(output, evaluate(opened, tasks, asked, output, run_context))
+        return _print_estimates([(each, estimate(opened, tasks, each, run_context)) for each in contenders])
+    for folder, each in folders.items():
+        if len(folders) > 1 or (each.fixer and each.fixer.price and not price):
+            say(f"{folder.name}: {_price_words(each)}")
+    end_run(output, compare(opened, tasks, folders, run_context))
 
 
-def _print_estimate(found: "Estimate", price: "Price | None", *, is_agent: bool) -> None:
-    print(printable(found.prompt))
-    if is_agent:
-        print(f"That is the first of {counted(found.attempts, 'attempt')}.")
-        return say("An agent's cost cannot be told beforehand. Try --limit 3 with --price and --max-cost.")
-    print(
-        f"That is the first of {counted(found.attempts, 'attempt')}. The longest prompt is about {found.longest:,} tokens."
-    )
-    for label, tokens in (("With no repairs", found.least), ("With every repair", found.most))[
-        : 1 + (found.least != found.most)
-    ]:
-        cost = f", ${price.of(tokens):,.2f}" if price else ""
-        print(f"{label}: about {tokens.input:,} tokens in and {tokens.output:,} out{cost}")
-    say("Estimated at 3.5 characters a token, with replies the size of the real fix. Reasoning comes on top.")
+def _words(contenders: list["Evaluation"], form: str | None) -> list[str]:
+    """For the output's usual name."""
+    first, *others = contenders
+    command = first.arm.recorded["agent_hash"][:6] if "agent_command" in first.arm.recorded else ""
+    words = ["compared", form] if others else [first.arm.name, form, command, first.model_name.replace("/", "-")]
+    return [word for word in words if word]
+
+
+def _price_words(asked: "Evaluation") -> str:
+    if not (price := asked.fixer and asked.fixer.price):
+        return "no price"
+    cached = "" if price.cached is None else f", ${price.cached:g} cached"
+    return f"${price.input:g} in{cached} and ${price.output:g} out, for a million tokens"
+
+
+def _print_estimates(estimates: list[tuple["Evaluation", "Estimate"]]) -> None:
+    first = estimates[0][1]
+    print(printable(first.prompt))
+    longest = f" The longest prompt is about {first.longest:,} tokens." * (not estimates[0][0].arm.is_agent)
+    print(f"That is the first of {counted(sum(found.attempts for _, found in estimates), 'attempt')}.{longest}")
+    for asked, found in estimates:
+        whose, price = (
+            f"{asked.model_name} · {asked.arm.name}. " * (len(estimates) > 1),
+            asked.fixer and asked.fixer.price,
+        )
+        ends = [("With no repairs", found.least), ("With every repair", found.most)][: 1 + (found.least != found.most)]
+        for label, calls in () if asked.arm.is_agent else ends:
+            sent, received = sum(call.input for call in calls), sum(call.output for call in calls)
+            cost = f", ${sum(map(price.of, calls)):,.2f}" if price else ""
+            print(printable(f"{whose}{label}: about {sent:,} tokens in and {received:,} out{cost}"))
+    if any(asked.arm.is_agent for asked, _ in estimates):
+        say("An agent's cost cannot be told beforehand. Try --limit 3 with --max-cost.")
+    if not all(asked.arm.is_agent for asked, _ in estimates):
+        say("Estimated at 3.5 characters a token, with replies the size of the real fix. Reasoning comes on top.")

@@ -36,6 +36,8 @@ Seed = Annotated[int | None, typer.Option(help="Sent only when given.")]
 Params = Annotated[list[str] | None, typer.Option(metavar="K=V", help="Any other parameter. Repeatable.")]
 ModelJobs = Annotated[int, typer.Option(min=1, help="Model calls at once.")]
 ModelTimeout = Annotated[float, typer.Option(min=1, metavar="S", help="Seconds that a model may stay silent.")]
-Price = Annotated[str | None, typer.Option(metavar="IN,OUT", help="Dollars per million tokens.")]
+Price = Annotated[
+    str | None, typer.Option(metavar="IN,OUT[,CACHED]", help="Dollars per million tokens. [default: the listed price]")
+]
 MaxCost = Annotated[float | None, typer.Option(min=0, metavar="USD", help="Stop once this is spent.")]
 RepoName = Annotated[str | None, typer.Option("--name", metavar="OWNER/NAME", help="The repository's name in the set.")]

@@ -8,7 +8,7 @@ from fixbench.errors import InputError
 
 
 def command(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Folders that `evaluate` or `grade` wrote.")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Runs, or a folder that holds several.")],
     json: Annotated[bool, typer.Option("--json", help="Print every figure as JSON.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the full report as Markdown.")] = False,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one page that works offline.")] = None,

@@ -9,7 +9,7 @@ from fixbench.loop.gold import Gold
 from fixbench.loop.run.filling import RunContext
 from fixbench.models import split_spec
 from fixbench.tasks.records import Task
-from fixbench.tasks.results import Tokens, total
+from fixbench.tasks.results import Tokens
 from fixbench.tasks.sets import TaskSet
 
 _CHARS_PER_TOKEN = 3.5
@@ -23,8 +23,9 @@ class Estimate:
     prompt: str
     attempts: int
     longest: int
-    least: Tokens
-    most: Tokens
+    least: list[Tokens]
+    most: list[Tokens]
+    """By call, since a long prompt can have a higher rate."""
 
 
 def estimate(task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, run_context: RunContext) -> Estimate:
@@ -45,4 +46,4 @@ def estimate(task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, run_co
         calls = [Tokens(input=sent + n * (received + _FEEDBACK_TOKENS), output=received) for n in range(replies)]
         least += calls[:1] * (1 + arm.takes_writer) * asked.attempts
         most += (calls + calls[:1] * 2 * arm.takes_writer) * asked.attempts
-    return Estimate(first, len(tasks) * asked.attempts, longest, total(least), total(most))
+    return Estimate(first, len(tasks) * asked.attempts, longest, least, most)

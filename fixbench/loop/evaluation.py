@@ -1,6 +1,6 @@
-"""A model on a set -> a run."""
+"""Models on a set -> a run for each."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,18 @@ from fixbench.errors import FixbenchError, InputError
 from fixbench.loop.arms import make_arm
 from fixbench.loop.gold import Gold
 from fixbench.loop.run.attempt import Arm
-from fixbench.loop.run.filling import NO_MODEL, RunContext, RunPlan, choose, fill_run
+from fixbench.loop.run.filling import NO_MODEL, RunContext, RunPlan, choose, fill_runs
 from fixbench.loop.run.journal import ROUND_ZERO, WRITER, PricedModel, Rescoring
-from fixbench.models import ModelSpec, Price, open_model
+from fixbench.models import ModelOptions, ModelSpec, Price, open_model
 from fixbench.models.budget import Budget
+from fixbench.models.prices import ListedPrice, listed_price
 from fixbench.scrubbing import recordable
 from fixbench.tasks import runs
 from fixbench.tasks.files import read_record, read_records
 from fixbench.tasks.records import Task
-from fixbench.tasks.results import Reply, TaskSummary
+from fixbench.tasks.results import Reply, RunInfo, TaskSummary
 from fixbench.tasks.sets import TaskSet, open_set
+from fixbench.tasks.sources import Sources
 
 
 @dataclass(frozen=True)
@@ -33,50 +35,92 @@ class Evaluation:
     max_cost: float | None = None
     round_zero_from: Path | None = None
     prereg: dict[str, Any] | None = None
+    short_name: str = ""
+    """The fixer's name in the settings file."""
+
+    @property
+    def model_name(self) -> str:
+        model = self.fixer.model if self.fixer else ""
+        return self.short_name or (model if isinstance(model, str) else model.name)
+
+    def priced(self) -> "Evaluation":
+        """A model that was given no price takes its listed one, if it has one."""
+        fixer, writer = (
+            spec and replace(spec, price=spec.price or listed_price(spec)) for spec in (self.fixer, self.writer)
+        )
+        return replace(self, fixer=fixer, writer=writer)
 
 
 def evaluate(
     task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, output: Path, run_context: RunContext
 ) -> list[FixbenchError]:
     """Begin or resume a run. Returns the faults that left attempts unfinished."""
-    require_fit(asked, run_context)
-    fixer_spec = asked.fixer or ModelSpec("noop")
-    writer_spec, earlier = asked.writer or fixer_spec, asked.round_zero_from
-    if asked.max_cost is not None and not (fixer_spec.price and writer_spec.price):
-        raise InputError("--max-cost needs a price.", "Add --price IN,OUT, in dollars per million tokens.")
-    if asked.writer and not asked.arm.takes_writer:
-        raise InputError(f"The {asked.arm.name} arm writes no test.", "Use --arm test-loop, or drop --writer-model.")
-    arm = fitted(asked.arm, task_set.tasks, tasks)
-    sources = run_context.sources(task_set, tasks)
+    return compare(task_set, tasks, {output: asked}, run_context)
+
+
+def compare(
+    task_set: TaskSet, tasks: Sequence[Task], contenders: Mapping[Path, Evaluation], run_context: RunContext
+) -> list[FixbenchError]:
+    """The same for several runs, by their folders. They share the sandboxes, and the first one's limits on calls."""
+    contenders = {output: asked.priced() for output, asked in contenders.items()}
+    for asked in contenders.values():
+        require_fit(asked, run_context)
+        _require_usable_options(asked)
+    arms = [fitted(asked.arm, task_set.tasks, tasks) for asked in contenders.values()]
+    sources, first = run_context.sources(task_set, tasks), next(iter(contenders.values()))
+    budget = Budget(first.model_jobs, first.max_cost, sum(_spent(*each) for each in contenders.items()))
+    plans = [
+        _plan(task_set, tasks, replace(asked, arm=arm), output, sources, budget)
+        for (output, asked), arm in zip(contenders.items(), arms, strict=True)
+    ]
+    with run_context.grader(sources, tasks) as grader:
+        infos = [
+            plan.info(
+                grader, model=plan.fixer.model.name if asked.fixer else "no model", short_name=asked.short_name,
+                settings=_settings(plan), sent=_sent(plan.fixer, relayed=bool(plan.arm.providers)), prereg=asked.prereg,
+                round_zero_from=plan.earlier and str(plan.earlier.absolute()),
+            )
+            for plan, asked in zip(plans, contenders.values(), strict=True)
+        ]  # fmt: skip
+        return fill_runs(list(zip(plans, infos, strict=True)), grader, run_context.progress)
+
+
+def _plan(
+    task_set: TaskSet, tasks: Sequence[Task], asked: Evaluation, output: Path, sources: Sources, budget: Budget
+) -> RunPlan:
+    arm, earlier = asked.arm, asked.round_zero_from
 
     def opened(spec: ModelSpec) -> PricedModel:
         model = Gold(sources, tasks, arm.settings, arm.is_agent) if spec.model == "gold" else spec.model
         return PricedModel(open_model(model, spec.options) if isinstance(model, str) else model, spec.price)
 
-    fixer = opened(fixer_spec)
-    writer = fixer if writer_spec == fixer_spec else opened(writer_spec)
-    budget = Budget(asked.model_jobs, asked.max_cost, _spent(output, asked, fixer_spec))
+    fixer = opened(asked.fixer or ModelSpec("noop"))
+    writer = opened(asked.writer) if asked.writer and asked.writer != asked.fixer else fixer
     plan = RunPlan(
         output, task_set, tasks, arm, asked.attempts, fixer, writer, budget, earlier, beside=asked.model_jobs
     )
     if earlier:
         _require_shareable(earlier, plan)
-    with run_context.grader(sources, tasks) as grader:
-        info = plan.info(
-            grader, model=fixer.model.name if asked.fixer else "no model", settings=_settings(plan),
-            sent=_sent(fixer, relayed=bool(arm.providers)), prereg=asked.prereg,
-            round_zero_from=earlier and str(earlier.absolute()),
-        )  # fmt: skip
-        return fill_run(plan, info, grader, run_context.progress)
+    return plan
+
+
+def _require_usable_options(asked: Evaluation) -> None:
+    for spec in (asked.fixer, asked.writer) if asked.max_cost is not None else ():
+        if spec and not spec.price and spec.model not in runs.CONTROLS:
+            raise InputError(
+                f"--max-cost needs a price, and none is known for {getattr(spec.model, 'name', spec.model)}.",
+                "Add --price IN,OUT, in dollars per million tokens, or a price in the model's [models.NAME] table.",
+            )
+    if asked.writer and not asked.arm.takes_writer:
+        raise InputError(f"The {asked.arm.name} arm writes no test.", "Use --arm test-loop, or drop --writer-model.")
 
 
 def require_fit(asked: Evaluation, run_context: RunContext) -> None:
     """That the arm can work with this model, in these sandboxes."""
-    arm, model, pool = asked.arm, asked.fixer.model if asked.fixer else None, run_context.pool
-    provider = model.partition("/")[0] if isinstance(model, str) else ""
-    if model is None and arm.needs_model:
+    arm, pool = asked.arm, run_context.pool
+    if asked.fixer is None and arm.needs_model:
         raise InputError("No model was named.", "Add --model, such as --model openai/NAME.")
-    if model is not None and arm.providers and provider not in arm.providers:
+    if asked.fixer and not arm.can_use(asked.fixer):
         raise InputError(
             f"{arm.name} calls its model by itself, and needs {' or '.join(f'{name}/NAME' for name in arm.providers)}.",
             "For any other server of that protocol, add --base-url. --arm agent takes every kind of model.",
@@ -104,7 +148,7 @@ def rescore(earlier: Path, set_location: str | None, output: Path, run_context: 
     settings = info.settings
     arm = make_arm(info.arm, settings.get("form"), settings.get("repairs", 0), settings.get("hints", "signatures"))
     arm = replace(arm, settings=replace(arm.settings, decides=bool(settings.get("decides"))))
-    nobody = replace(NO_MODEL, price=Price(*settings["price"]) if settings.get("price") else None)
+    nobody = replace(NO_MODEL, price=_stored_price(info))
     plan = RunPlan(output, task_set, tasks, arm, info.attempts, nobody, nobody, earlier=earlier, journal=Rescoring)
     with run_context.grader(run_context.sources(task_set, tasks), tasks) as grader:
         moved = (grader.workers.facts.sandbox, grader.workers.facts.limits) != (info.sandbox, info.limits)
@@ -112,9 +156,15 @@ def rescore(earlier: Path, set_location: str | None, output: Path, run_context: 
             grader,
             rescored_from=str(earlier.absolute()),
             warnings=["The sandbox or its limits differ from the earlier run's, which can flip a verdict."] * moved,
-            **info.model_dump(include={"model", "settings", "sent", "prompt_hash", "set_uses", "prereg"}),
+            **info.model_dump(include={"model", "short_name", "settings", "sent", "prompt_hash", "set_uses", "prereg"}),
         )
-        return fill_run(plan, rescored, grader, run_context.progress)
+        return fill_runs([(plan, rescored)], grader, run_context.progress)
+
+
+def _stored_price(info: RunInfo) -> Price | None:
+    if "listed_price" in info.settings:
+        return listed_price(ModelSpec(info.model, ModelOptions(info.sent.get("base_url"), params=info.sent)))
+    return Price(*info.settings["price"]) if info.settings.get("price") else None
 
 
 def fitted(arm: Arm, whole_set: Sequence[Task], chosen: Sequence[Task]) -> Arm:
@@ -153,19 +203,20 @@ def _settings(plan: RunPlan) -> dict[str, Any]:
     if chosen.decides:
         settings["decides"] = True
     if price:
-        settings["price"] = [price.input, price.output]
+        rates = [price.input, price.output, price.cached, price.cache_write]
+        settings["listed_price" if isinstance(price, ListedPrice) else "price"] = rates[: [*rates, None].index(None)]
     if plan.arm.takes_writer:
         settings |= {"writer_model": plan.writer.model.name, "writer_sent": _sent(plan.writer)}
     return settings
 
 
-def _spent(output: Path, asked: Evaluation, fixer: ModelSpec) -> float:
+def _spent(output: Path, asked: Evaluation) -> float:
     """What the run's saved replies cost, those of unfinished attempts too. A shared round 0 cost this run nothing."""
     spent = 0.0
     for path in () if asked.max_cost is None else output.glob("attempts/*/*/*.reply.json"):
-        price = (asked.writer if asked.writer and path.name.startswith(WRITER) else fixer).price
-        if price and not (asked.round_zero_from and path.name.startswith(ROUND_ZERO)):
-            spent += price.of(read_record(Reply, path).tokens)
+        spec = asked.writer if asked.writer and path.name.startswith(WRITER) else asked.fixer
+        if spec and spec.price and not (asked.round_zero_from and path.name.startswith(ROUND_ZERO)):
+            spent += spec.price.of(read_record(Reply, path).tokens)
     return spent
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from fixbench.errors import FixbenchError, InputError
 from fixbench.loop.arm_settings import ArmSettings
 from fixbench.loop.run.attempt import Arm, AttemptContext, Decided, Submission
-from fixbench.loop.run.filling import RunContext, RunPlan, choose, choose_one, fill_run
+from fixbench.loop.run.filling import RunContext, RunPlan, choose, choose_one, fill_runs
 from fixbench.loop.written_test import Reproduction, place_for, try_test
 from fixbench.tasks.files import read_rows, read_text, validate
 from fixbench.tasks.hunks import missing_context
@@ -137,7 +137,7 @@ def grade_predictions(
     plan = RunPlan(output, task_set, tasks, arm, attempts, beside=1)
     with run_context.grader(run_context.sources(task_set, tasks)) as grader:
         info = plan.info(grader, model=models.most_common(1)[0][0], settings=settings)
-        return fill_run(plan, info, grader, run_context.progress)
+        return fill_runs([(plan, info)], grader, run_context.progress)
 
 
 def _submit(patches: dict[str, list[Prediction]], context: AttemptContext) -> Submission:

@@ -19,8 +19,8 @@ class Halted(FixbenchError):
 class Budget:
     def __init__(self, at_once: int = 1, limit: float | None = None, spent: float = 0):
         self._at_once, self._limit, self._spent = at_once, math.inf if limit is None else limit, spent
-        self._under_way = 0
-        self._highest_cost: float | None = None
+        self._under_way: list[Price | None] = []
+        self._highest_cost: dict[Price, float] = {}
         self._halted: Halted | None = None
         self._changed = threading.Condition()
 
@@ -31,18 +31,19 @@ class Budget:
                 self.halt(f"The budget is spent: ${self._spent:.4f} of ${self._limit:g}.", "Raise --max-cost to go on.")
             if self._halted:
                 raise self._halted
-            self._under_way += 1
+            self._under_way.append(price)
         reply = None
         try:
             reply = call()
             return reply
         finally:
             with self._changed:
-                self._under_way -= 1
+                self._under_way.remove(price)
                 if reply and price:
                     self._spent += price.of(reply.tokens)
-                    self._highest_cost = max(self._highest_cost or 0, price.of(reply.tokens))
-                if reply and self._limit < math.inf and not reply.tokens.input and reply.text:
+                    self._highest_cost[price] = max(self._highest_cost.get(price, 0), price.of(reply.tokens))
+                is_paid = price is not None and price.input + price.output > 0
+                if reply and is_paid and self._limit < math.inf and not reply.tokens.input and reply.text:
                     self.halt("The model reports no token counts, so --max-cost cannot hold.", "Use --limit instead.")
                 self._changed.notify_all()
 
@@ -52,8 +53,8 @@ class Budget:
             self._changed.notify_all()
 
     def _has_room(self) -> bool:
-        """Near the limit, and until a call's cost is known, calls go one at a time, so that at most one overshoots."""
+        """Near the limit, and until a model's cost is known, calls go one at a time, so that at most one overshoots."""
         if self._halted or not self._under_way:
             return True
-        committed = math.inf if self._highest_cost is None else self._spent + self._under_way * self._highest_cost
-        return self._under_way < self._at_once and (self._limit == math.inf or committed < self._limit)
+        committed = self._spent + sum(self._highest_cost.get(price, math.inf) for price in self._under_way if price)
+        return len(self._under_way) < self._at_once and (self._limit == math.inf or committed < self._limit)

@@ -14,7 +14,7 @@ from fixbench.loop.feedback import Feedback
 from fixbench.loop.grader import CachingGrader
 from fixbench.loop.run.journal import Journal, PricedModel
 from fixbench.loop.written_test import OwnTest, Reproduction
-from fixbench.models.base import Message
+from fixbench.models.base import Message, ModelSpec
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import AgentRun, Decision, Reply, Tokens
 from fixbench.tasks.sources import Sources
@@ -98,6 +98,9 @@ class Arm:
     name: str = ""
     settings: ArmSettings = field(default_factory=ArmSettings)
     form_was_named: bool = False
+
+    def can_use(self, spec: ModelSpec) -> bool:
+        return not self.providers or (isinstance(spec.model, str) and spec.model.partition("/")[0] in self.providers)
 
     def for_tasks(self, tasks: Iterable[Task]) -> "Arm":
         """With a form that all their languages can take."""

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from fixbench.tasks.files import claim
 from fixbench.tasks.mirror import PatchError
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Result, RunInfo
-from fixbench.tasks.runs import attempt_folder
+from fixbench.tasks.runs import COMPARISON, attempt_folder
 from fixbench.tasks.selection import find_task
 from fixbench.tasks.sets import TaskSet, set_hash
 from fixbench.tasks.sources import Sources
@@ -129,43 +129,65 @@ class RunPlan:
         )  # fmt: skip
 
 
-def fill_run(plan: RunPlan, info: RunInfo, grader: CachingGrader, progress: Progress) -> list[FixbenchError]:
-    """Begin or resume the run. Returns the faults that left attempts unfinished."""
-    faults: list[FixbenchError] = []
-    with claim(plan.output):
-        # A rescored run's replies answer the prompts of the earlier run.
-        prompt_hash = (lambda _: info.prompt_hash) if info.rescored_from else plan.arm.prompt_hash
-        writer = RunWriter(plan.output, info, plan.task_set.tasks, plan.tasks, prompt_hash)
-        pending = writer.pending(plan.tasks)
-        if not pending:
-            progress.say(f"Every attempt in {plan.output} has its verdict already. To start over, choose another -o.")
-        unready = _ready_all(grader, list({task.instance_id: task for task, _ in pending}.values()), writer, progress)
+def fill_runs(
+    runs: Sequence[tuple[RunPlan, RunInfo]], grader: CachingGrader, progress: Progress
+) -> list[FixbenchError]:
+    """Begin or resume runs that have the same tasks and one budget. Returns the faults that left attempts unfinished.
 
-        def one(item: tuple[Task, int]) -> tuple[Result | None, FixbenchError | None]:
-            task, number = item
+    They advance together, task by task, so that they can be compared wherever they are stopped.
+    """
+    faults: list[FixbenchError] = []
+    first, title = runs[0][0], runs[0][1].model if len(runs) == 1 else counted(len(runs), "contender")
+    with ExitStack() as stack:
+        begun = [(plan, stack.enter_context(_begun(plan, info))) for plan, info in runs]
+        if len(runs) > 1:
+            (first.output.parent / COMPARISON).touch()
+        pending = [
+            (plan, writer, *attempt)
+            for task in first.tasks
+            for plan, writer in begun
+            for attempt in writer.pending([task])
+        ]
+        if not pending:
+            folder = first.output if len(runs) == 1 else first.output.parent
+            progress.say(f"Every attempt in {folder} has its verdict already. To start over, choose another -o.")
+        waiting = {task.instance_id: task for _, _, task, _ in pending}
+        unready = _ready_all(grader, list(waiting.values()), [writer for _, writer in begun], progress)
+
+        def one(item: tuple[RunPlan, RunWriter, Task, int]) -> tuple[RunWriter, Result | None, FixbenchError | None]:
+            plan, writer, task, number = item
             began, fault = time.monotonic(), unready.get(task.instance_id)
             try:
                 result = _error(task, fault) if fault else _attempt(plan, grader, task, number)
             except Halted as halted:
-                return None, halted
+                return writer, None, halted
             except InfrastructureError as error:
                 result, fault = _error(task, error), error
-            return result.model_copy(update={"attempt": number, "seconds": round(time.monotonic() - began, 2)}), fault
+            seconds = round(time.monotonic() - began, 2)
+            return writer, result.model_copy(update={"attempt": number, "seconds": seconds}), fault
 
         def stop() -> None:
-            plan.budget.halt("Stopped.")
+            first.budget.halt("Stopped.")
             grader.workers.close()
 
-        try:
-            with progress.counting(info.model, len(pending)) as step:
-                for result, fault in concurrently(one, pending, grader.workers.slots + plan.beside, stop):
-                    faults += [fault] if fault else []
-                    if result:
-                        writer.add(result)
-                        step(f"{result.instance_id} {result.cause or result.status}")
-        finally:
-            writer.write_predictions()
+        for _, writer in begun:
+            stack.callback(writer.write_predictions)
+        with progress.counting(title, len(pending)) as step:
+            for writer, result, fault in concurrently(one, pending, grader.workers.slots + first.beside, stop):
+                faults += [fault] if fault else []
+                if result:
+                    writer.add(result)
+                    whose = f"{writer.folder.name}: " * (len(runs) > 1)
+                    step(f"{whose}{result.instance_id} {result.cause or result.status}")
     return faults
+
+
+@contextmanager
+def _begun(plan: RunPlan, info: RunInfo) -> Iterator[RunWriter]:
+    with claim(plan.output):
+        # A rescored run's replies answer the prompts of the earlier run.
+        prompt_hash = (lambda _: info.prompt_hash) if info.rescored_from else plan.arm.prompt_hash
+        yield RunWriter(plan.output, info, plan.task_set.tasks, plan.tasks, prompt_hash)
 
 
 def _attempt(plan: RunPlan, grader: CachingGrader, task: Task, number: int) -> Result:
@@ -173,7 +195,9 @@ def _attempt(plan: RunPlan, grader: CachingGrader, task: Task, number: int) -> R
     journal = plan.journal(folder, task.instance_id, number, plan.budget, earlier)
     context = AttemptContext(task, number, plan.arm.settings, grader, journal, plan.fixer, plan.writer)
     result = grade_submission(context, plan.arm.solve(context))
-    return result if result.agent else result.model_copy(update={"cost_usd": journal.cost})
+    if result.agent:
+        return result.model_copy(update={"working_seconds": result.agent.seconds})
+    return result.model_copy(update={"cost_usd": journal.cost, "working_seconds": journal.seconds})
 
 
 def _error(task: Task, fault: FixbenchError) -> Result:
@@ -181,7 +205,7 @@ def _error(task: Task, fault: FixbenchError) -> Result:
 
 
 def _ready_all(
-    grader: CachingGrader, tasks: list[Task], writer: RunWriter, progress: Progress
+    grader: CachingGrader, tasks: list[Task], writers: Sequence[RunWriter], progress: Progress
 ) -> dict[str, FixbenchError]:
     """Before the first paid call, so that a fault of the set-up costs nothing. Returns the tasks that are not ready."""
 
@@ -195,12 +219,13 @@ def _ready_all(
         concurrently(one, (task for task in tasks if not task.is_review), grader.workers.slots, grader.workers.close)
     )
     notes = [outcome for outcome in outcomes.values() if isinstance(outcome, tuple)]
-    writer.note(
-        [name for helpers, _ in notes for name in helpers], [text for _, warnings in notes for text in warnings]
-    )
-    for warning in [
-        *writer.info.warnings,
-        *(f"{name} is missing from the sandbox." for name in writer.info.helpers_missing),
-    ]:
+    said: list[str] = []
+    for writer in writers:
+        writer.note([name for helpers, _ in notes for name in helpers], [text for _, texts in notes for text in texts])
+        said += [
+            *writer.info.warnings,
+            *(f"{name} is missing from the sandbox." for name in writer.info.helpers_missing),
+        ]
+    for warning in dict.fromkeys(said):
         progress.say(f"warning: {warning}")
     return {name: outcome for name, outcome in outcomes.items() if isinstance(outcome, FixbenchError)}

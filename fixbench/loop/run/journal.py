@@ -1,5 +1,6 @@
 """An attempt's conversation on disk. A reply is saved before anything is done with it, so none is paid for twice."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -45,6 +46,7 @@ class Journal:
         self._instance_id, self.attempt = instance_id, attempt
         self._calls: Counter[int] = Counter()
         self._costs: list[float | None] = []
+        self._seconds: list[float | None] = []
         self._relayed: Iterator[int] = count()
 
     def start_over(self) -> None:
@@ -55,8 +57,12 @@ class Journal:
     @property
     def cost(self) -> float | None:
         """None unless a model was asked, and each that was has a price."""
-        known = [cost for cost in self._costs if cost is not None]
-        return sum(known) if known and len(known) == len(self._costs) else None
+        return _total(self._costs)
+
+    @property
+    def seconds(self) -> float | None:
+        """What the replies took when they were first asked for."""
+        return _total(self._seconds)
 
     def ask(self, step: str, asked: PricedModel, messages: list[Message]) -> Reply:
         self.write(f"{step}.prompt.txt", transcript(messages))
@@ -91,6 +97,7 @@ class Journal:
         self._calls[id(model)] += 1
         reply = self.keep(f"{step}.reply", Reply, lambda: self._obtain(step, lambda: _reply(model, send, call), price))
         self.write(f"{step}.reply.txt", reply.text)
+        self._seconds.append(reply.seconds)
         self._costs.append(price.of(reply.tokens) if price else None)
         return reply
 
@@ -136,9 +143,14 @@ class Rescoring(Journal):
 
 def _reply(model: Model, send: Callable[[Call], Reply], call: Call) -> Reply:
     ended = log.started(f"model {model.name}: {call.instance_id}, attempt {call.attempt}, call {call.number}")
-    reply = send(call)
+    began, reply = time.monotonic(), send(call)
     ended(f"{reply.finish_reason}, {reply.tokens.input} tokens in and {reply.tokens.output} out")
-    return reply
+    return reply.model_copy(update={"seconds": round(time.monotonic() - began, 2)})
+
+
+def _total(parts: Sequence[float | None]) -> float | None:
+    known = [part for part in parts if part is not None]
+    return sum(known) if known and len(known) == len(parts) else None
 
 
 def read_saved(folder: Path | None, name: str, kind: type[R]) -> R | None:

@@ -16,7 +16,6 @@ from fixbench.tasks.validity import validity
 
 _FIXED = ("arm", "model", "attempts", "sandbox", "prompt_hash", "rescored_from", "round_zero_from")
 _WRITTEN = (runs.RESULTS, "predictions*.jsonl", "attempts")
-_CONTROLS = ("gold", "noop")
 
 
 class RunWriter:
@@ -93,7 +92,7 @@ class RunWriter:
             write_file(self.folder / name, (json.dumps(row).encode() + b"\n" for row in rows))
 
     def _spends_the_set(self) -> bool:
-        return self.info.model not in _CONTROLS and not self.info.rescored_from
+        return self.info.model not in runs.CONTROLS and not self.info.rescored_from
 
     def _count_use(self) -> int:
         """A held-out set is spent by use, and so is a selection from it: any run that shares a task counts."""
@@ -130,7 +129,8 @@ def _named_settings(info: RunInfo) -> Iterator[tuple[str, Any]]:
 
 
 def _require_same_settings(folder: Path, stored: RunInfo, asked: RunInfo) -> None:
-    was, now = dict(_named_settings(stored)), dict(_named_settings(asked))
+    """A listed price is none: the list changes with fixbench's version, and each attempt keeps what it cost."""
+    was, now = (dict(_named_settings(info)) | {"listed_price": None} for info in (stored, asked))
     if changed := [
         f"{name} ({was.get(name)}, now {now.get(name)})" for name in was | now if was.get(name) != now.get(name)
     ]:
