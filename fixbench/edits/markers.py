@@ -18,6 +18,8 @@ HUNK = re.compile(r"\s*+@+ ?-\d+(?:, ?\d+)? \+\d")
 # What is left of a marker that lost its word, or that shares its line with code.
 DAMAGED = re.compile(r"^\s*+(?:<{5,9}|>{5,9})(?:\s[^<>]*)?$|(?<![`\"'<>])(?:<{5,}+ ?SEARCH|>{5,}+ ?REPLACE)")
 _OF_A_DIFF = re.compile(r"@@ |(?:---|\+\+\+?) (?:[ab]/|/dev/null)|diff --git |\*\*\* (?:Begin|End) Patch|```")
+_MAY_MARK = re.compile(r"[-+*=<>`@]{2}|diff --git")
+"""A quick first look: every line that the patterns above match has this."""
 
 
 def marks_a_pair(line: str) -> bool:
@@ -30,7 +32,7 @@ def refuse_markers(old: str, new: str, syntax: Syntax) -> None:
     def found(text: str) -> Counter[str]:
         return Counter(
             line.strip()
-            for line in lines_of(text)
+            for line in filter(_MAY_MARK.search, lines_of(text))
             if marks_a_pair(line) or DIVIDER.fullmatch(line) or DAMAGED.search(line) or _OF_A_DIFF.match(line)
         )
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from itertools import accumulate
 from typing import TYPE_CHECKING
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 PREAMBLE = re.compile(r"#!|#.*?coding[:=]")
 _DEFINES = re.compile(r"\b(?:def|class)\b")
+# A signature with no string, comment or call in it, which a line of code follows.
+_PLAIN = re.compile(r"[ \t]*+(?:async )?def (\w++)(\([^()#\"']*+\)[^:()#\"'\n]*+):\n(?=[ \t]++[^\s#])", re.ASCII)
+_NOT_PLAIN = re.compile(r"[#\\]|^\s*$")
 _IMPORTS = ("import_statement", "import_from_statement", "future_import_statement")
 _EXTRAS = ("comment", "line_continuation")
 
@@ -103,6 +106,8 @@ class _Source:
     text: str
     lines: list[str]
     starts: list[int]
+    signatures: dict[str, tuple[frozenset[str], frozenset[str], bool]] = field(default_factory=dict)
+    """What `_plain_function` has learnt, by the text between a function's name and its body."""
 
     def scope(self, nodes: Sequence["Node"], floor: int, kind: str) -> tuple[Declaration, ...]:
         """Declarations take whole lines, so statements that share one become a single declaration."""
@@ -135,6 +140,8 @@ class _Source:
             if top <= 2 and PREAMBLE.match(self.lines[top - 1]):
                 break
             top -= 1
+        if node.type == "function_definition" and (plain := self._plain_function(node, top, indent)):
+            return plain
         needs, annotations = needed_by(node)
         found = Declaration(
             "statement", (), self.text, self.starts[top], self.starts[row], self._end(self._bottom(node, indent)),
@@ -169,12 +176,31 @@ class _Source:
             ordered=True,
         )
 
+    def _plain_function(self, node: "Node", top: int, indent: str) -> Declaration | None:
+        """A short cut for one that defines nothing and ends in code. To visit its nodes takes far longer than the parse."""
+        row, last = node.start_point[0], node.end_point[0]
+        found = _PLAIN.match(self.text, self.starts[row], self._end(last))
+        if not found or last >= len(self.lines) or node.has_error or _NOT_PLAIN.search(self.lines[last]):
+            return None
+        if _DEFINES.search(self.text, found.end(), self._end(last)):
+            return None
+        name, signature = found.groups()
+        if signature not in self.signatures:
+            self.signatures[signature] = (*needed_by(node), is_self_taking(node))
+        needs, annotations, method = self.signatures[signature]
+        end = self._end(self._below(last, indent))
+        return Declaration(
+            "function", (name,), self.text, self.starts[top], self.starts[row], end, indent=indent, needs=needs,
+            annotations=annotations, binds=frozenset((name,)), repeats=name == "_", method=method,
+        )  # fmt: skip
+
     def _bottom(self, node: "Node", indent: str) -> int:
         """The last row, counting the comments that end a body."""
-        bottom = _last_row(node)
-        for row in (
-            range(bottom + 1, len(self.lines)) if node.type in DEFINITIONS or any(_inner_statements(node)) else []
-        ):
+        has_body = node.type in DEFINITIONS or any(_inner_statements(node))
+        return self._below(_last_row(node), indent) if has_body else _last_row(node)
+
+    def _below(self, bottom: int, indent: str) -> int:
+        for row in range(bottom + 1, len(self.lines)):
             line = self.lines[row]
             if line.lstrip().startswith("#") and len(line) - len(line.lstrip()) > len(indent):
                 bottom = row
