@@ -10,6 +10,16 @@ from fixbench.tasks.results import AgentRun, Result, Review
 from fixbench.tasks.runs import TRANSCRIPT
 from fixbench.text import counted, shortened
 
+_WRITTEN_TEST = {
+    "valid": "it builds, and fails on the bug",
+    "false_alarm": "it fails on the real fix too",
+    "muted": "it needs a test file that does not build under the real fix, so it says nothing of such a fix",
+    "caught_wrong_fix": "it failed on a patch that the hidden tests fail",
+    "accused_right_fix": "it failed on a patch that the hidden tests pass",
+    "broke_right_fix": "after that, the attempt ended unresolved",
+    "disputed": "the model that fixes called the test wrong",
+}
+
 
 def patch_title(expected: str) -> str:
     return "The change under review" if expected in REVIEWED else "The real fix"
@@ -28,8 +38,8 @@ def asides(run: Path, result: Result) -> Iterator[tuple[str, str]]:
     elif result.decision:
         yield "Decision", result.decision
     if test := result.written_test:
-        facts = [_words(name) for name, value in test if value is True]
-        yield "Written test", ", ".join(facts) if test.valid else f"not kept: {test.reason}"
+        facts = [f"{_words(name)}: {meaning}" for name, meaning in _WRITTEN_TEST.items() if getattr(test, name)]
+        yield "Written test", "\n".join(facts) if test.valid else f"not kept: {test.reason}"
         replies = takewhile(bool, (saved_text(run, result, number, "reply.txt", "writer") for number in count()))
         yield from ((f"Writer {number}: reply", reply) for number, reply in enumerate(replies))
 

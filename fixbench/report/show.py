@@ -5,8 +5,10 @@ from pathlib import Path
 
 from rich.text import Text
 
+from fixbench.report.logs import readable_log
 from fixbench.report.narration import asides, patch_title
 from fixbench.report.reading import RunFacts, changed_lines, first_line, outcome, read_run, saved_text
+from fixbench.report.rounds import first_prompt, told_rounds
 from fixbench.report.terminal import console
 from fixbench.tasks.records import Task
 from fixbench.tasks.results import Result
@@ -142,23 +144,23 @@ def _attempts(run: RunFacts, name: str, full: bool) -> Iterator[Text]:
         ended = outcome(result) if result else "unfinished"
         yield _text(f"\nAttempt {number}: {ended}", f"bold {_OUTCOME_STYLES.get(ended, 'red')}")
         if result:
-            yield from _attempt(run.path, result, full)
+            yield from _attempt(run.path, result, task.language, full)
     yield from _part(patch_title(task.expected), task.patch, diff=True)
 
 
-def _attempt(run: Path, result: Result, full: bool) -> Iterator[Text]:
+def _attempt(run: Path, result: Result, language: str, full: bool) -> Iterator[Text]:
     yield from _part("Error", result.error or "")
+    if prompt := first_prompt(run, result):
+        yield from _part("What the model was asked", prompt if full else f"{len(prompt):,} characters (see --full)")
     for title, body in asides(run, result):
         yield from _part(title, body if full else shortened(body, _TRANSCRIPT_CHARS))
-    for number, played in enumerate(result.rounds):
-        if full:
-            yield from _part(f"Round {number}: prompt", saved_text(run, result, number, "prompt.txt"))
-        notes = [outcome(played), *played.leniencies] + ["submitted"] * (number == result.submitted_round)
-        reply = saved_text(run, result, number, "reply.txt").strip() or "(no text)"
-        yield from _part(f"Round {number}: reply ({', '.join(notes)})", reply)
-        yield from _part(f"Round {number}: the loop heard ({played.feedback_kind})", played.feedback)
+    for told in told_rounds(run, result):
+        yield _text(f"\n{told.title}", "bold")
+        yield from _part("What the model was asked next", told.request if full else "")
+        yield from _part("Reply", told.reply)
+        yield from _part(told.feedback_title, told.feedback)
     yield from _part("The submitted patch", result.patch, diff=True)
     yield from _names("Changes that were dropped", result.dropped_paths, full)
     yield from _names("Failed tests", result.failed_tests, full)
-    log = saved_text(run, result, result.submitted_round or 0, "test.log")
+    log = readable_log(saved_text(run, result, result.submitted_round or 0, "test.log"), language, result)
     yield from _part("Test output", log if full else shortened(log, _LOG_CHARS))

@@ -5,7 +5,7 @@ from fixbench.tasks.records import Environment, Manifest, Task
 from fixbench.tasks.results import WrittenTest
 from fixbench.tasks.sets import write_set
 from tests.support import sets
-from tests.support.runs import diff, played, result, save_text, task_id, write_run
+from tests.support.runs import diff, played, result, save_text, task, task_id, write_run
 
 
 def full_task(fix):
@@ -102,3 +102,36 @@ def test_a_flag_is_shown_with_its_evidence(tmp_path, cli):
     shown = cli("show", folder, weak.instance_id).stdout
     assert "from issue" in shown
     assert "Evidence for weak_tests ──\n-\tif n < 0 {\n" in shown
+
+
+MUST_FAIL = "--- FAIL: Test0123456789ABCDEF (0.00s)\n    --- FAIL: Test0123456789ABCDEF/Test0123456789ABCDEF (0.00s)\n"
+PASSED, REAL = "Every graded test passed.", "--- FAIL: TestOld (0.00s)\n"
+
+
+@pytest.mark.parametrize(
+    ("language", "ended", "log", "start", "end"),
+    [
+        ("go", "resolved", "FAIL\n", PASSED, "passed.\n\nPASS\n"),
+        ("go", "resolved", f"{MUST_FAIL}FAIL\nFAIL\n", PASSED, "passed.\n\nPASS\nPASS\n"),
+        ("go", "regression", f"{REAL}{MUST_FAIL}FAIL\nFAIL\n", REAL, f"{REAL}FAIL\nPASS\n"),
+        ("go", "regression", "[... 9 bytes left out ...]\nFAIL\n", "[...", "FAIL\n"),
+        ("go", "resolved", f"{REAL}FAIL\n", f"{PASSED} What fails below is not graded", f"{REAL}FAIL\n"),
+        ("python", "resolved", "FAILED t.py::a\nFAIL\n", f"{PASSED} What fails below is not graded", "FAIL\n"),
+        ("rust", "tampered", "2 passed, 0 failed\n", "These passes do not count", "2 passed, 0 failed\n"),
+    ],
+)
+def test_a_log_reads_as_its_verdict(tmp_path, cli, language, ended, log, start, end):
+    run = write_run(tmp_path, [task(0, language=language)], [result(0, ended)])
+    save_text(run, 0, "round-0.test.log", log)
+    shown = cli("show", run, task_id(0)).stdout.partition("── Test output ──\n")[2].partition("\n── ")[0]
+    assert shown.startswith(start) and shown.endswith(end)
+
+
+def test_a_round_says_what_was_applied_and_what_the_model_was_shown(tmp_path, cli):
+    rounds = [played("regression", "tests"), played("regression", "applier", refused="malformed")]
+    run = write_run(tmp_path, 2, [result(0, "regression", rounds=rounds), result(1, "timeout")])
+    shown = cli("show", run, task_id(0)).stdout
+    assert "existing tests (shown to the model in round 1)" in shown
+    assert "Round 1, a repair: not applied (malformed reply), so the files stayed as they were" in shown
+    assert "could not be applied (never shown to the model: no repair was left)" in shown
+    assert "Round 0, the first answer: tests timed out\n" in cli("show", run, task_id(1)).stdout
