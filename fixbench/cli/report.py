@@ -28,7 +28,7 @@ def command(
     if html:
         from fixbench.report.page import write_page
 
-        write_page(html, compose(report), report, facts)
+        write_page(html, report, facts)
     if json:
         print(as_json(report))
     elif markdown:
