@@ -21,10 +21,38 @@ from fixbench.errors import USE_WSL, FixbenchError, InputError, InternalError, S
 from fixbench.scrubbing import scrubbed
 from fixbench.version import __version__
 
-COMMANDS = (
-    "demo", "doctor", "mine", "audit", "describe", "select", "check", "evaluate", "grade", "rescore", "report", "show",
-    "shell", "apply", "checkout", "upload", "export", "derive", "gate", "clean",
-)  # fmt: skip
+COMMANDS = {
+    "Start here": {
+        "demo": "See it work on two small samples, with no key and no Docker.",
+        "mine": "Turn a repository's bug fixes into tasks.",
+        "evaluate": "Let models or agents try the tasks, and compare them.",
+        "report": "Show the results again, or write them as a web page.",
+    },
+    "Look closer": {
+        "doctor": "Say what works on this machine, or for a repository.",
+        "show": "List tasks or attempts, or show one in full.",
+        "shell": "Try a task yourself.",
+    },
+    "Improve the tasks": {
+        "audit": "Flag unfair tasks and weak tests.",
+        "describe": "Give tasks better bug reports.",
+        "select": "Filter, merge and sample task sets.",
+        "check": "Confirm that the tasks work on this machine.",
+        "derive": "Make tasks that ask for a review, or for no change.",
+    },
+    "Grade work done elsewhere": {
+        "checkout": "Write a task's starting code to a folder.",
+        "grade": "Grade patches from any tool.",
+        "rescore": "Grade a run's saved replies again.",
+        "apply": "Put functions into a source file by name.",
+    },
+    "Share and maintain": {
+        "upload": "Publish a task set on the Hugging Face Hub.",
+        "export": "Write a task set for SWE-bench's harness or Harbor.",
+        "gate": "For CI: fail when a run gets worse.",
+        "clean": "Show disk use, and free it.",
+    },
+}
 
 
 def _refuse_repeats(command: Any, context: Any, args: list[str]) -> None:
@@ -36,6 +64,11 @@ def _refuse_repeats(command: Any, context: Any, args: list[str]) -> None:
 
 
 class _Group(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, commands in COMMANDS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(8), line) for name, line in commands.items()])
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _refuse_repeats(self, ctx, args)
         return super().parse_args(ctx, args)
@@ -54,7 +87,7 @@ class _Command(TyperCommand):
 app = typer.Typer(
     cls=_Group, add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for _name in COMMANDS:
+for _name in (name for commands in COMMANDS.values() for name in commands):
     app.command(_name, cls=_Command)(import_module(f"fixbench.cli.{_name}").command)
 
 
@@ -84,7 +117,7 @@ def _root(
     ] = False,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Turn a git history into verified bug-fix tasks, and measure a model on them."""
+    """Turn a git history into verified bug-fix tasks, and find which model or agent fixes them best."""
     load_config(context, config)
 
 
