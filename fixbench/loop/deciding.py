@@ -16,7 +16,7 @@ from fixbench.loop.written_test import Reproduction, Trial, place_for, try_test
 from fixbench.models.base import Message
 from fixbench.tasks.results import Cause, Decision, Reply, Tokens, total
 
-_CUT: dict[str, Cause] = {"length": "truncated", "context_overflow": "context_overflow"}
+_CUT: dict[str, Cause] = {"length": "truncated", "context_overflow": "context_overflow", "refusal": "refused"}
 _LINE = re.compile(
     r"^[ \t*_#>`-]*decision[ \t*_`]*:[\s*_`\"']*"
     r"(reproduce|patch|already[_ -]resolved|no[_ -]change[_ -]required|needs[_ -]human)(?![a-z])[*_`\"'.]*",
@@ -71,6 +71,8 @@ def _without_edit(reply: Reply, decided: Decided, stopped_at_round: int | None =
 def _said(context: AttemptContext, reply: Reply) -> Decision | Literal["reproduce"] | None:
     """With no DECISION line, a test is taken for a reproduction and a working edit for a patch. Prose decides nothing."""
     grader, task = context.grader, context.task
+    if reply.finish_reason == "refusal":
+        return None
     if line := _LINE.search(answer(reply.text)):
         said = cast(Decision | Literal["reproduce"], re.sub("[ -]", "_", line[1].lower()))
         return said if said == "patch" or reply.finish_reason == "stop" else None

@@ -21,11 +21,18 @@ class Applied:
     message: str = ""
 
 
+def why_refused(reply: Reply) -> str:
+    return f"The model or a content filter refused. {reply.remark}".strip()
+
+
 def apply(grader: CachingGrader, task: Task, patch: str, reply: Reply, form: Form) -> Applied:
     if reply.finish_reason == "context_overflow":
         return Applied(patch, refused="context_overflow", message="The conversation is too long for the model.")
+    if reply.finish_reason == "refusal":
+        return Applied(patch, refused="refused", message=why_refused(reply))
     if reply.finish_reason == "length":
-        return Applied(patch, refused="truncated", message="It was cut off at the length limit. Send a shorter one.")
+        cut = f"It was broken off ({reply.remark})." if reply.remark else "It was cut off at the length limit."
+        return Applied(patch, refused="truncated", message=f"{cut} Send a shorter one.")
     start, tree = grader.tree(task), grader.tree(task, patch)
     shown = list(dict.fromkeys([*task.source_files, *changed_paths(start, tree)]))
     try:

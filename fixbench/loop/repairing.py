@@ -53,6 +53,6 @@ def _check(context: AttemptContext, step: str, applied: Applied, test: OwnTest |
         patch, feedback = grader.check_patch(task, patch, applied.paths, owner, run_tests=True)
         if test and feedback.kind is None:
             feedback = written_test_feedback(grader, task, patch, test, owner)
-    elif applied.refused not in (None, "context_overflow"):
+    elif applied.refused not in (None, "context_overflow", "refused"):
         feedback = Feedback(kind="applier", text=applied.message)
     return replace(applied, patch=patch), context.journal.keep(step + FEEDBACK, Feedback, lambda: feedback)

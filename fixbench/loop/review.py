@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from fixbench.edits import answer
+from fixbench.loop.editing import why_refused
 from fixbench.tasks.hunks import Hunk, changed_lines, read_hunks
 from fixbench.tasks.records import NO_RULE, Task
 from fixbench.tasks.results import Cause, Mark, Nearness, Reply, Result, Review, Round, Severity
@@ -80,6 +81,8 @@ def _read(reply: Reply) -> tuple[_Answer | None, Cause | None, str, list[str]]:
         return None, "truncated", "It was cut off at the length limit.", []
     if reply.finish_reason == "context_overflow":
         return None, "context_overflow", "The prompt is too long for the model.", []
+    if reply.finish_reason == "refusal":
+        return None, "refused", why_refused(reply), []
     if not text:
         return None, "no_decision", "It is empty.", []
     fences = [] if text.startswith("{") else list(_FENCED.finditer(text))

@@ -7,7 +7,14 @@ from fixbench.models.base import Call, Message, Model, ModelOptions, ModelSpec, 
 
 __all__ = ["Call", "Message", "Model", "ModelOptions", "ModelSpec", "Price", "Provider", "open_model", "split_spec"]
 
-_PROVIDERS = {"openai": "NAME", "anthropic": "NAME", "ollama": "NAME", "command": "PROGRAM ARGS", "replay": "FILE"}
+_PROVIDERS = {
+    "openai": "NAME",
+    "responses": "NAME",
+    "anthropic": "NAME",
+    "ollama": "NAME",
+    "command": "PROGRAM ARGS",
+    "replay": "FILE",
+}
 
 
 def split_spec(spec: str) -> tuple[str, str]:

@@ -1,6 +1,5 @@
 """A model's server: which of its faults are tried again, which stop the run, and which are the model's answer."""
 
-import re
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -15,6 +14,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponent
 from fixbench import log
 from fixbench.errors import InfrastructureError, InputError, SetupError
 from fixbench.models.clock import current_clock
+from fixbench.models.fault import Fault
 from fixbench.scrubbing import recordable, scrubbed, scrubber, secrets_in
 from fixbench.tasks.results import Reply
 
@@ -24,46 +24,9 @@ TRIES_AFTER_SILENCE = 2
 LONGEST_WAIT = 60
 FIRST_CONTACT_SECONDS = 15
 
-_OVERFLOW = re.compile(
-    r"context_length_exceeded|exceed_context_size|maximum (context|prompt|model) length|(prompt|input) is too long"
-    r"|(exceeds?|longer than|greater than) (the )?(model.s |available |maximum )*context"
-    r"|exceeds the maximum number of tokens",
-    re.I,
-)
-_FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt|content filtering policy")
-_SPENT = re.compile(r"insufficient_quota|billing_hard_limit|billing_error|credit balance is too low|API usage limits")
 _PARAMETERS = "Check --temperature, --max-tokens, --seed and --param against what this model takes."
 
 T = TypeVar("T")
-
-
-class Fault(Exception):
-    """One request that gave no reply. With no status, the connection broke or the answer made no sense."""
-
-    def __init__(
-        self, words: object, status: int | None = None, headers: Mapping[str, str] | None = None, silent: bool = False
-    ) -> None:
-        super().__init__(words)
-        self.words, self.status, self.headers, self.silent = str(words), status, headers or {}, silent
-
-    @property
-    def is_spent(self) -> bool:
-        return self.status == 402 or bool(_SPENT.search(self.words))
-
-    @property
-    def is_overflow(self) -> bool:
-        return bool(_OVERFLOW.search(self.words))
-
-    @property
-    def is_the_answer(self) -> bool:
-        """The prompt is too long, or is filtered."""
-        return self.is_overflow or bool(_FILTERED.search(self.words))
-
-    @property
-    def retryable(self) -> bool:
-        if self.is_spent or self.is_the_answer:
-            return False
-        return self.status is None or self.status in (408, 409, 429, 499) or (self.status >= 500 and self.status != 501)
 
 
 class Endpoint:
@@ -85,20 +48,17 @@ class Endpoint:
         self.secrets = [unquote(parts.password or ""), *self.query.values(), *secrets_in(fields)]
         self._scrub = scrubber([key, *self.secrets])
         self._variable = variable
-        self._cap = fields.get("max_tokens") or fields.get("max_completion_tokens")
         self._contact = threading.Lock()
         self._contacted = self._replied = False
         self._unreachable = ""
 
     def ask(self, request: Callable[[], Reply]) -> Reply:
-        """The reply that `request` gets. A prompt that is too long, or is filtered, is a reply too."""
+        """The reply that `request` gets. A fault that is the model's answer, such as a refusal, is a reply too."""
         try:
             reply = self._retried(request)
         except Fault as fault:
-            if fault.is_overflow and not self._cap_fills_the_context(fault):
-                return Reply(text="", finish_reason="context_overflow")
-            if _FILTERED.search(fault.words):
-                return Reply(text="", finish_reason="refusal")
+            if ended := fault.answer:
+                return Reply(text="", finish_reason=ended, tokens=fault.tokens, remark=self._quoted(fault.words))
             raise self._error(fault) from None
         self._replied = True
         return reply
@@ -145,17 +105,16 @@ class Endpoint:
                 f"Nothing answers at {self.shown}: {self._unreachable}", "Start the server, or correct --base-url."
             )
 
-    def _cap_fills_the_context(self, fault: Fault) -> bool:
-        """Then no prompt at all would fit, which is the settings' fault and not the model's."""
-        limit = re.search(r"maximum context length is (\d+)", fault.words)
-        return bool(limit and isinstance(self._cap, int) and self._cap >= int(limit[1]))
-
     def words_for(self, fault: Fault) -> str:
         status = f" (HTTP {fault.status})" if fault.status else ""
         return f"{self.shown} gave no reply{status}: {self._quoted(fault.words)}"
 
     def _error(self, fault: Fault) -> SetupError | InfrastructureError:
         said = self.words_for(fault)
+        if fault.is_credit_held:
+            return SetupError(
+                said, "Calls under way hold the account's credit. Add to it, or lower --model-jobs or --max-tokens."
+            )
         if fault.is_spent:
             return SetupError(
                 said, "The account's quota or credit is spent. Add to it, and run the same command again."

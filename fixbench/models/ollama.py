@@ -13,7 +13,8 @@ import httpx2
 from fixbench.errors import InputError
 from fixbench.models import tools
 from fixbench.models.base import Call, Message, ModelOptions
-from fixbench.models.endpoint import Endpoint, Fault
+from fixbench.models.endpoint import Endpoint
+from fixbench.models.fault import Fault, repeating
 from fixbench.models.request import encodable, for_attempt, key_from, parameters
 from fixbench.scrubbing import recordable
 from fixbench.tasks.results import Reply, Tokens
@@ -22,6 +23,7 @@ DEFAULT_MAX_TOKENS = 16_384
 _STEP = 8192
 _UNKNOWN_LIMIT = 2**20
 _FEW_BYTES_PER_TOKEN, _MOST_BYTES_PER_TOKEN = 3, 6
+_REPEATS = 30
 _BESIDE_OPTIONS = ("think", "keep_alive", "format")
 # Otherwise ollama drops what does not fit, and answers as if nothing had happened.
 _NO_CUTS = {"truncate": False, "shift": False}
@@ -65,7 +67,7 @@ class OllamaModel:
             reply = self._endpoint.ask(partial(request, window))
             if _prompt_was_cut(reply, size, window):
                 reply = Reply(text="", finish_reason="context_overflow", tokens=reply.tokens)
-            filled = reply.finish_reason == "length" and reply.tokens.output < cap
+            filled = reply.finish_reason == "length" and not reply.remark and reply.tokens.output < cap
             if window >= self._limit or not (filled or reply.finish_reason == "context_overflow"):
                 return reply
             window = self._widen(2 * window)
@@ -89,9 +91,9 @@ class OllamaModel:
         beside = self._beside | ({"tools": [tools.FUNCTION]} if with_tool else {})
         parts = self._post("chat", {"messages": messages, "options": options, "stream": True, **beside})
         last = parts[-1]
-        if not last.get("done") or last.get("done_reason") not in ("stop", "length"):
-            raise Fault("the stream ended before the reply did")
         said = [part.get("message") or {} for part in parts]
+        if not last.get("done") or last.get("done_reason") not in ("stop", "length"):
+            raise repeating() if _ends_repeating(said) else Fault("the stream ended before the reply did")
         text, calls = (
             "".join(m.get("content") or "" for m in said),
             [c for m in said for c in m.get("tool_calls") or []],
@@ -116,7 +118,7 @@ class OllamaModel:
         try:
             parts = [dict(json.loads(line)) for line in response.content.strip().split(b"\n")]
         except (ValueError, TypeError):
-            raise Fault(f"not an answer of ollama's: {response.text}") from None
+            raise Fault("not an answer of ollama's", quoting=response.text) from None
         if errors := [part["error"] for part in parts if "error" in part]:
             raise Fault(errors[0])
         return parts
@@ -130,6 +132,12 @@ def address(host: str) -> str:
     name, slash, path = host.partition("/")
     name = name if re.search(r":\d+$", name) else f"{name}:11434"
     return f"http://{'127.0.0.1' if name.startswith(':') else ''}{name}{slash}{path}"
+
+
+def _ends_repeating(said: list[dict[str, Any]]) -> bool:
+    """Older servers end the stream, with no error, when one token has come so many times in a row."""
+    pieces = [piece.strip() for each in said if (piece := each.get("content") or each.get("thinking"))]
+    return len(pieces) >= _REPEATS and len(set(pieces[-_REPEATS:])) == 1
 
 
 def _prompt_was_cut(reply: Reply, size: int, window: int) -> bool:

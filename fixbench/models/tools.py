@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from fixbench.edits import answer
 from fixbench.models.base import Call, Message
-from fixbench.models.endpoint import Fault
+from fixbench.models.fault import Fault
 from fixbench.models.request import encodable
 from fixbench.tasks.results import Reply, ToolCall
 
@@ -40,7 +40,8 @@ class ToolOffer:
         try:
             return send(in_use or not self._refused)
         except Fault as fault:
-            if in_use or self._refused or fault.status not in (400, 404, 422, 500) or "tool" not in fault.words.lower():
+            about_tools = fault.status in (400, 404, 422, 500) and "tool" in fault.words.lower() and not fault.answer
+            if in_use or self._refused or not about_tools:
                 raise
         reply = send(False)
         self._refused = True

@@ -8,11 +8,12 @@ from typing import Any
 import httpx2
 
 from fixbench.models.base import Call
-from fixbench.models.endpoint import Endpoint, Fault
+from fixbench.models.cap import CAPS
+from fixbench.models.endpoint import Endpoint
+from fixbench.models.fault import Fault
 from fixbench.models.request import for_attempt
 from fixbench.scrubbing import HIDDEN
 
-_CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 _SHORTEST_KEY = 12  # A local server's stand-in, such as `ollama`, may well be a word of the reply.
 
 
@@ -32,10 +33,14 @@ class Upstream:
     def _client(self) -> httpx2.Client:
         return httpx2.Client(params=self.endpoint.query, timeout=self.endpoint.timeout)
 
+    @property
+    def pins_the_cap(self) -> bool:
+        return not self.fields.keys().isdisjoint(CAPS)
+
     def pinned(self, body: Mapping[str, Any], cap: str, attempt: int) -> dict[str, Any]:
         """The user's model and settings outrank the agent's. `cap` names the limit on a reply, if the route has its own name."""
-        ours = {cap if cap and name in _CAPS else name: value for name, value in self.fields.items()}
-        theirs = {name: value for name, value in body.items() if name not in _CAPS or ours.keys().isdisjoint(_CAPS)}
+        ours = {cap if cap and name in CAPS else name: value for name, value in self.fields.items()}
+        theirs = {name: value for name, value in body.items() if not (name in CAPS and self.pins_the_cap)}
         return theirs | for_attempt(ours, Call("", attempt)) | {"model": self.model}
 
     def post(self, path: str, headers: Mapping[str, str], content: bytes) -> httpx2.Response:

@@ -13,6 +13,7 @@ Cause = Literal[
     "malformed",
     "truncated",
     "context_overflow",
+    "refused",
     "patch_failed",
     "compile_error",
     "hidden_failed",
@@ -80,6 +81,8 @@ class Reply(Record):
     tool_calls: list[ToolCall] = []
     turn: dict[str, Any] = {}
     """With tool calls, the reply in the provider's own form, which it wants back with their results."""
+    remark: str = ""
+    """What the server said, if it refused the prompt or broke the reply off."""
     seconds: float | None = None
     """How long the call took. The run measures it."""
 
@@ -178,6 +181,8 @@ class AgentRun(Record):
     seconds: float = 0
     limit: AgentLimit | None = None
     """What stopped it, if it did not end by itself."""
+    refused: bool = False
+    """Its last call was refused, by the model or a content filter."""
     exit_code: int | None = None
     tokens: Tokens = Tokens()
     changed_files: list[str] = []

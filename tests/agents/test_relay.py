@@ -72,12 +72,24 @@ def events(text, **how):
         (["Fine.", failure(400, "maximum context length is 9")], 0, "context_overflow"),
         ([failure(400, "maximum context length is 9")], 3, "error"),
         ([Response({"choices": []}), "Fine.", failure(400, "maximum context length is 9")], 0, "context_overflow"),
+        ([failure(400, code="content_filter")], 0, "refused"),
         ([failure(500)], 3, "error"),
         ([failure(400, f"Bad {KEY}")], 3, "error"),
         ([events('data: {"choices": [{"delta": {}}]}\n\n' * 4, cut=True)], 3, "error"),
         (["Fine.", events('data: {"error": {"message": "Overloaded"}}\n\ndata: [DONE]\n\n')], 3, "error"),
     ],
-    ids=["passing", "mended", "overflow", "nothing fits", "no reply", "down", "refused", "cut", "failed midway"],
+    ids=[
+        "passing",
+        "mended",
+        "overflow",
+        "nothing fits",
+        "no reply",
+        "filter",
+        "down",
+        "refused",
+        "cut",
+        "failed midway",
+    ],
 )
 def test_a_providers_fault_is_never_a_loss(attempt, script, code, outcome):
     with Provider(in_turn(*script)) as server:

@@ -167,3 +167,9 @@ def test_a_set_with_nothing_to_derive_says_why(sets, cli, tmp_path):
     with pytest.raises(InputError, match="overrules no old test"):
         cli("derive", plain, "--as", "as-intended", "-o", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_filtered_reply_decides_nothing(sets, play):
+    filtered = [{"text": edit("cents"), "finish_reason": "refusal"}]
+    run = play(sets.mixed, [(task, filtered) for task in (sets.bug, sets.fixed, sets.intended)])
+    assert [(result.cause, result.decision) for result in run.results] == [("refused", None)] * 3

@@ -27,6 +27,13 @@ def verdicts(path):
     return sorted(found, key=lambda row: row["instance_id"])
 
 
+def with_the_fields_of(old, new):
+    """A later release may add fields, at any depth."""
+    if isinstance(old, dict):
+        return {name: with_the_fields_of(value, new[name]) for name, value in old.items()}
+    return [with_the_fields_of(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
+
+
 @pytest.mark.parametrize(
     ("run", "before", "command"),
     [
@@ -52,7 +59,6 @@ def test_a_half_finished_run_resumes_to_the_same_results(run, before, command, t
     assert done.returncode == 0, done.stderr
     assert (here / run / "results.jsonl").read_text().startswith((SAMPLE / run / "results.jsonl").read_text())
     stored, now = verdicts(SAMPLE / f"{run}-finished.jsonl"), verdicts(here / run / "results.jsonl")
-    # A later release may add fields.
-    assert [{name: new[name] for name in old} for old, new in zip(stored, now, strict=True)] == stored
+    assert with_the_fields_of(stored, now) == stored
     written = {str(path.relative_to(here)) for path in (here / run).glob("attempts/*/*/*")}
     assert written == {name for name in (SAMPLE / "files.txt").read_text().split() if name.startswith(f"{run}/")}

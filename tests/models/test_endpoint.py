@@ -13,6 +13,13 @@ from tests.support.server import HANG_UP, SILENCE, Response
 HELLO = [{"role": "user", "content": "hi"}]
 
 
+def openrouter(status, message="It went wrong.", headers=None, **metadata):
+    return Response({"error": {"code": status, "message": message, "metadata": metadata}}, status, headers or {})
+
+
+HELD = openrouter(402, headers={"Retry-After": "3"}, limit_source="openrouter_in_flight_budget")
+
+
 @pytest.mark.parametrize(
     "fault",
     [
@@ -24,6 +31,7 @@ HELLO = [{"role": "user", "content": "hi"}]
         Response({"choices": []}),
         Response({"error": {"code": 502, "message": "The upstream failed."}}),
         completion("half", "abort"),
+        Response({"choices": [], "note": "content_filter: the prompt is too long"}),
     ],
 )
 def test_a_passing_fault_is_tried_again(ask, fault):
@@ -56,7 +64,10 @@ def test_retry_after_is_honoured_up_to_a_cap(ask, waits):
         (failure(402), "quota"),
         (failure(404, code="model_not_found"), "model's name"),
         (failure(400, "'temperature' does not support 0 with this model.", "unsupported_value"), "--temperature"),
-        (failure(400, "This model's maximum context length is 4096 tokens. You requested 5010."), "--max-tokens"),
+        (openrouter(402, limit_source="openrouter_credits", reason="weight_exceeds_budget"), "credit is spent"),
+        (openrouter(403, limit_source="openrouter_key_limit"), "credit is spent"),
+        (openrouter(400, error_type="invalid_prompt"), "--param"),
+        (failure(404, "This model is only supported in v1/responses and not in v1/chat/completions."), "responses/m"),
         (Response("<html></html>", headers={"Content-Type": "text/html"}), "--base-url"),
     ],
 )
@@ -74,12 +85,31 @@ def test_a_fault_of_the_set_up_stops_the_run_at_once(ask, fault, remedy):
         (failure(400, "This model's maximum context length is 4096 tokens."), "context_overflow"),
         (failure(500, "the request exceeds the available context size"), "context_overflow"),
         (failure(400, code="content_filter"), "refusal"),
+        (failure(400, "Invalid prompt: your prompt was flagged.", "invalid_prompt"), "refusal"),
+        (failure(400, code="cyber_policy"), "refusal"),
+        (openrouter(403, error_type="refusal"), "refusal"),
+        (openrouter(403, error_type="content_policy_violation"), "refusal"),
+        (openrouter(403, reasons=["violence"], flagged_input="kill the process if the prompt is too long"), "refusal"),
+        (openrouter(403, "Request blocked: prompt injection patterns detected"), "refusal"),
+        (failure(500, "prediction aborted, token repeat limit reached"), "length"),
     ],
 )
 def test_a_prompt_that_the_model_cannot_take_is_its_answer(ask, fault, finish_reason):
     with OpenAIServer(fault) as server:
         assert ask("openai/m", server.url, max_tokens=100).finish_reason == finish_reason
     assert server.calls == 1
+
+
+def test_credit_that_calls_under_way_hold_is_waited_for(ask, waits):
+    with OpenAIServer(HELD, HELD, "ok") as server:
+        assert ask("openai/m", server.url).text == "ok"
+    assert waits == [3, 3]
+
+
+def test_credit_that_stays_held_stops_the_run(ask):
+    with OpenAIServer(HELD) as server, pytest.raises(SetupError) as raised:
+        ask("openai/m", server.url)
+    assert "--model-jobs" in raised.value.remedy and server.calls == endpoint.TRIES
 
 
 def test_one_refused_request_among_good_ones_does_not_stop_the_run():

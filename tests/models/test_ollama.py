@@ -91,6 +91,19 @@ def test_a_broken_stream_is_never_taken_for_a_reply(ask, fault):
         assert ask("ollama/m", server.address).text == "whole"
 
 
+REPEATED = {"error": "prediction aborted, token repeat limit reached"}
+
+
+@pytest.mark.parametrize(
+    "abort", [Response(REPEATED, 500), lines(HALF, REPEATED), lines({"message": {"content": "Well"}}, *[HALF] * 31)]
+)
+def test_a_reply_that_is_broken_off_for_repeating_itself_is_the_models_one_answer(ask, abort):
+    with OllamaServer(abort, "a second chance") as server:
+        reply = ask("ollama/m", server.address)
+    assert (reply.text, reply.finish_reason, server.calls) == ("", "length", 1)
+    assert "repeat limit" in reply.remark
+
+
 def test_a_model_that_was_not_pulled_stops_the_run(ask):
     with OllamaServer("ok") as server, pytest.raises(SetupError, match="'other' not found"):
         ask("ollama/other", server.address)

@@ -6,6 +6,9 @@ from fixbench.tasks.results import Reply, Tokens
 from tests.support.openai_server import OpenAIServer, completion
 from tests.support.server import Response
 
+STREAMING = {"stream": True, "stream_options": {"include_usage": True}}
+USAGE = {"prompt_tokens": 100, "completion_tokens": 20}
+
 
 def test_a_reply_comes_with_its_tokens(ask):
     usage = {"prompt_tokens": 50, "completion_tokens": 9}
@@ -14,16 +17,21 @@ def test_a_reply_comes_with_its_tokens(ask):
         reply = ask("openai/org/name", server.url)
     assert reply == Reply(text="<think>hm</think>done", tokens=Tokens(input=50, cached=30, output=9, reasoning=4))
     assert server.requests[0].json["model"] == "org/name"
-    assert server.requests[0].json.keys() == {"model", "messages"}
+    assert server.requests[0].json.keys() == {"model", "messages", *STREAMING}
 
 
-def test_what_is_recorded_is_what_was_sent():
+def test_what_is_recorded_is_what_was_sent_less_the_streaming_that_older_runs_lack():
     with OpenAIServer("ok") as server:
         model = open_model("openai/m", ModelOptions(server.url, 0.0, 99, 7, {"top_k": 3}))
         model.reply([{"role": "user", "content": "hi"}], Call("task"))
     sent = {"temperature": 0.0, "max_tokens": 99, "seed": 7, "top_k": 3}
     assert model.sent == {"base_url": server.url, **sent}
-    assert server.requests[0].json == {"model": "m", "messages": [{"role": "user", "content": "hi"}], **sent}
+    assert server.requests[0].json == {
+        "model": "m",
+        "messages": [{"role": "user", "content": "hi"}],
+        **sent,
+        **STREAMING,
+    }
 
 
 def test_openai_itself_gets_the_cap_that_its_reasoning_models_take(monkeypatch):
@@ -46,7 +54,7 @@ def test_each_attempt_has_its_own_seed(ask):
         (completion("half", "length"), "half", "length"),
         (completion("", "content_filter"), "", "refusal"),
         (completion([{"type": "thinking", "thinking": []}, {"type": "text", "text": "a"}]), "a", "stop"),
-        (Response({"choices": [{"message": {"content": None, "refusal": "No."}}]}), "No.", "refusal"),
+        (Response({"choices": [{"message": {"content": None, "refusal": "No."}}], "usage": USAGE}), "No.", "refusal"),
         (Response({"choices": [{"message": {"content": "bare"}}], "usage": None}), "bare", "stop"),
     ],
 )

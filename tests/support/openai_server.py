@@ -5,6 +5,7 @@ with OpenAIServer("first reply", failure(500), "every later reply") as server:
     assert server.calls == 3
 """
 
+import json
 import threading
 
 from tests.support.server import Response, Server
@@ -14,6 +15,30 @@ def completion(text, finish_reason="stop", usage=None, **fields):
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
     usage = usage or {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 120}
     return Response({"id": "c", "object": "chat.completion", "choices": [choice], "usage": usage, **fields})
+
+
+def chunk(finish_reason=None, **delta):
+    return {
+        "object": "chat.completion.chunk",
+        "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}],
+    }
+
+
+def stream(*events, end="data: [DONE]\n\n", **how):
+    body = "".join(f"data: {json.dumps(event)}\n\n" for event in events) + end
+    return Response(body, headers={"Content-Type": "text/event-stream"}, **how)
+
+
+def _as_a_stream(response, request):
+    """A finished completion as OpenAI streams it: the counts come last, and only if they were asked for."""
+    rest = dict(response.body)
+    (choice,), usage = rest.pop("choices"), rest.pop("usage", None)
+    text = choice["message"].get("content")
+    pieces = [text[: len(text) // 2], text[len(text) // 2 :]] if isinstance(text, str) else [text]
+    events = [chunk(**choice["message"] | {"content": None}), *(chunk(content=piece) for piece in pieces)]
+    events.append(chunk(choice["finish_reason"]))
+    events += [{"choices": [], "usage": usage}] * bool(request.json.get("stream_options", {}).get("include_usage"))
+    return stream(*(rest | event for event in events), cut=response.cut)
 
 
 def failure(status, message="It went wrong.", code=None, retry_after="0"):
@@ -49,6 +74,12 @@ class ScriptedServer(Server):
 class OpenAIServer(ScriptedServer):
     path = "/v1/chat/completions"
     saying = staticmethod(completion)
+
+    def answer(self, request):
+        response = super().answer(request)
+        body = getattr(response, "body", None)
+        is_completion = isinstance(body, dict) and body.get("object") == "chat.completion"
+        return _as_a_stream(response, request) if is_completion and request.json.get("stream") else response
 
     @property
     def url(self):

@@ -78,6 +78,7 @@ def _work(agent: Agent, context: AttemptContext, session: TaskSession, clock: Cl
     run = AgentRun(
         steps=len(relay.used),
         limit="steps" if relay.out_of_steps else limit,
+        refused=relay.refused,
         exit_code=done.code,
         tokens=total(relay.used),
         withheld=sorted(relay.withheld),
@@ -85,7 +86,7 @@ def _work(agent: Agent, context: AttemptContext, session: TaskSession, clock: Cl
     # A program that never began its work says nothing of the model.
     failed = upstream and done.code and not done.limit
     never_began = agent.package or failed or done.code in _CANNOT_RUN or relay.overflowed or relay.wrong_protocol
-    unstarted = never_began and not relay.used
+    unstarted = never_began and not (relay.used or relay.refused)
     broken = InfrastructureError(
         f"{agent.name} ended ({f'{limit} limit' if limit else f'exit code {done.code}'}) before a model answered it:\n{last_words(transcript, 6)}",
         relay.wrong_protocol or "Check the agent's command and version, and --max-tokens.",

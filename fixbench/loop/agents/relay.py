@@ -3,7 +3,7 @@
 import gzip
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any
@@ -12,11 +12,13 @@ import httpx2
 
 from fixbench.errors import FixbenchError, InfrastructureError
 from fixbench.loop.agents.bridge import Request, Response
-from fixbench.loop.agents.routes import ROUTES, Route, Tally, links_to_fetch, permitted
+from fixbench.loop.agents.routes import ROUTES, Route, links_to_fetch, permitted
 from fixbench.loop.run.journal import Journal
 from fixbench.models.base import Price
+from fixbench.models.cap import within_context
 from fixbench.models.clock import Clock
-from fixbench.models.endpoint import Fault
+from fixbench.models.fault import Fault
+from fixbench.models.tally import Tally, events
 from fixbench.models.upstream import Upstream
 from fixbench.tasks.results import Reply, Tokens
 
@@ -42,7 +44,7 @@ class Relay:
         self.used: list[Tokens] = []
         """By each call that was answered."""
         self.withheld: set[str] = set()
-        self.out_of_steps = self.overflowed = False
+        self.out_of_steps = self.overflowed = self.refused = False
         self.wrong_protocol = ""
         self.fault: FixbenchError | None = None
         """The provider or the budget has ended the attempt."""
@@ -95,20 +97,20 @@ class Relay:
 
     def _pay(self, call: "_Call") -> None:
         def carried(step: str) -> Reply:
-            self._journal.write(f"{step}.request.json.gz", gzip.compress(call.content, 1))
             try:
-                call.carry()
+                call.carry(lambda sent: self._journal.write(f"{step}.request.json.gz", gzip.compress(sent, 1)))
             finally:
                 self._journal.write(f"{step}.response.txt", b"".join(call.received))
             fault = call.fault
+            answer = "refusal" if call.tally.refused else fault.answer if fault else None
             with self._lock:
-                self.overflowed = bool(fault and fault.is_overflow)
-                self.doubt = call.as_error(fault) if fault and not fault.is_the_answer else None
+                self.overflowed, self.refused = answer == "context_overflow", answer == "refusal"
+                self.doubt = call.as_error(fault) if fault and not answer else None
                 if self.doubt:  # A call that failed is no step of the agent's.
                     self._asked, self._failures = self._asked - 1, self._failures + 1
                     self.fault = self.fault or (self.doubt if self._failures >= _MOST_FAILURES else None)
                 self.used += [] if fault and not call.tally.tokens.input else [call.tally.tokens]
-            return Reply(text="" if fault else f"(in {step}.response.txt)", tokens=call.tally.tokens)
+            return Reply(text="" if fault or answer else f"(in {step}.response.txt)", tokens=call.tally.tokens)
 
         self._journal.pay(carried, self._price)
 
@@ -127,10 +129,9 @@ class _Call:
         options = body.get("stream_options")
         asked = isinstance(options, dict) and options.get("include_usage")
         self._hides_usage = request.path.endswith("/completions") and bool(body.get("stream")) and not asked
-        self.content = json.dumps(
-            body | ({"stream_options": {"include_usage": True}} if self._hides_usage else {})
-        ).encode()
+        self._body = body | ({"stream_options": {"include_usage": True}} if self._hides_usage else {})
         self.tally = Tally()
+        self._last_answer: httpx2.Response | None = None
         self.received: list[bytes] = []
         self.fault: Fault | None = None
         """One that the agent was shown."""
@@ -144,13 +145,13 @@ class _Call:
     def carry_or_refuse(self) -> None:
         """For counting tokens. Many servers lack that route, and agents then count by themselves."""
         try:
-            self._pass_on(self._open())
+            self._pass_on(self._open(lambda sent: None))
         except (Fault, _TooLate):
             _refuse(self._response, 404, "The provider counts no tokens.")
 
-    def carry(self) -> None:
+    def carry(self, keep: Callable[[bytes], None]) -> None:
         """Until a stream begins, a passing fault is tried again here, and the agent learns nothing of it."""
-        self._pass_on(self._upstream.endpoint.look_up(self._open))
+        self._pass_on(self._upstream.endpoint.look_up(partial(self._open, keep)))
 
     def _pass_on(self, answer: httpx2.Response) -> None:
         response = self._response
@@ -160,62 +161,64 @@ class _Call:
                 return _send(response, answer.status_code, self.received[0])
             response.begin(200, _EVENTS)
             try:
-                for event in _events(answer):
+                for event in events(answer):
                     self.received.append(self._upstream.without_key(event))
                     response.write(self.received[-1] if self._note(event) else b"")
                 response.end()
             except httpx2.HTTPError as error:
-                self.tally.error = None if self.tally.is_whole else repr(error)
-        if self.tally.error or not self.tally.is_whole:
-            self.fault = Fault(self.tally.error or "the stream ended before the reply did")
+                self.tally.error = self.tally.error or (None if self.tally.is_whole else repr(error))
+        self.fault = self.tally.fault(streamed=True)
         return None
 
-    def _open(self) -> httpx2.Response:
+    def _open(self, keep: Callable[[bytes], None]) -> httpx2.Response:
+        """`keep` is given each request before it is sent. The user's cap is lowered to fit; the agent's is its own affair."""
+        send = partial(self._send, keep)
+        try:
+            if self._upstream.pins_the_cap:
+                return within_context(self._body, send, needs_cap=self._upstream.provider == "anthropic")
+            return send(self._body)
+        except Fault as fault:
+            # An agent may mend a request that was refused: it drops a parameter, or shortens the conversation.
+            is_for_the_agent = fault.answer or (fault.status in (400, 413, 422) and not fault.is_spent)
+            if not (is_for_the_agent and self._last_answer):
+                raise
+            self.fault = fault
+            return self._last_answer
+
+    def _send(self, keep: Callable[[bytes], None], body: dict[str, Any]) -> httpx2.Response:
+        keep(content := json.dumps(body).encode())
         if self._response.too_late():
             raise _TooLate
         self.tries += 1
-        answer = self._upstream.post(self._path, self._headers, self.content)
+        self.tally, self._last_answer = Tally(), None
+        answer = self._last_answer = self._upstream.post(self._path, self._headers, content)
         if _is_a_stream(answer):
             return answer
         try:
             answer.read()
-            if answer.status_code == 200:
-                self.tally = Tally()
-                self.tally.add(said := answer.json())
-                if not (self._route.is_free or said.get("choices") or {"output", "content"} & said.keys()):
-                    self.tally.error = said or "an empty answer"
+            if answer.status_code != 200:
+                raise Fault(answer.text, answer.status_code, answer.headers)
+            self.tally.add(said := answer.json())
         except httpx2.HTTPError as error:
             raise Fault(repr(error), silent=isinstance(error, httpx2.TimeoutException)) from None
         except (ValueError, TypeError, AttributeError):
-            raise Fault(f"not an answer of this protocol: {answer.text}") from None
-        if answer.status_code != 200 or self.tally.error:
-            fault = Fault(answer.text, answer.status_code if answer.status_code != 200 else None, answer.headers)
-            # An agent may mend a request that was refused: it drops a parameter, or shortens the conversation.
-            if not (fault.is_the_answer or (fault.status in (400, 413, 422) and not fault.is_spent)):
-                raise fault
-            self.fault = fault
+            raise Fault("not an answer of this protocol", quoting=answer.text) from None
+        if fault := self.tally.fault(streamed=False):
+            raise fault
+        if not (self._route.is_free or said.get("choices") or {"output", "content"} & said.keys()):
+            raise Fault(said or "an empty answer")
         return answer
 
     def _note(self, event: bytes) -> bool:
         """Returns whether the agent is to get it."""
-        data = b"\n".join(line[5:] for line in event.splitlines() if line.startswith(b"data:"))
-        self.tally.is_whole |= data.strip() == b"[DONE]"
         with suppress(ValueError, TypeError, AttributeError):
-            self.tally.add(facts := json.loads(data))
+            facts = self.tally.read(event)
             return not (self._hides_usage and facts.get("usage") and not facts.get("choices"))
         return True
 
 
 def _is_a_stream(answer: httpx2.Response) -> bool:
     return answer.status_code == 200 and _EVENTS in answer.headers.get("content-type", "")
-
-
-def _events(answer: httpx2.Response) -> Iterator[bytes]:
-    waiting = b""
-    for chunk in answer.iter_bytes():
-        *events, waiting = (waiting + chunk).replace(b"\r\n", b"\n").split(b"\n\n")
-        yield from (event + b"\n\n" for event in events)
-    yield from [waiting] if waiting else []
 
 
 def _send(response: Response, status: int, body: bytes) -> None:

@@ -1,4 +1,4 @@
-"""The model protocols that the relay carries: what may go out in a request, and what a response has cost.
+"""The model protocols that the relay carries, and what may go out in a request.
 
 Fields and tools pass only if they are listed, since providers and gateways keep adding ways to search the web.
 """
@@ -6,8 +6,6 @@ Fields and tools pass only if they are listed, since providers and gateways keep
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
-
-from fixbench.tasks.results import Tokens
 
 _SHARED = "stream temperature top_p tools tool_choice metadata"
 _OPENAI = (
@@ -93,37 +91,3 @@ def links_to_fetch(value: Any, *, in_media: bool = False) -> Iterator[str]:
                 yield from [item] if "://" in item[:100] else []
             elif name != "tools":
                 yield from links_to_fetch(item, in_media=in_media)
-
-
-class Tally:
-    """What a response says of itself. It is given the body, or each event of a stream."""
-
-    def __init__(self) -> None:
-        self.is_whole = False
-        self.error: Any = None
-        self._usage: dict[str, Any] = {}
-
-    def add(self, event: Mapping[str, Any]) -> None:
-        inner = next((event[name] for name in ("response", "message") if isinstance(event.get(name), dict)), event)
-        self._usage |= {name: value for name, value in (inner.get("usage") or {}).items() if value}
-        ends = [choice.get("finish_reason") for choice in event.get("choices") or []]
-        if inner.get("error") or event.get("type") in ("error", "response.failed") or {"error", "abort"} & {*ends}:
-            self.error = inner.get("error") or event
-        self.is_whole |= any(ends) or event.get("type") in ("message_stop", "response.completed", "response.incomplete")
-
-    @property
-    def tokens(self) -> Tokens:
-        def count(*names: str) -> int:
-            return sum(int(facts.get(name) or 0) for name in names)
-
-        facts = dict(self._usage)
-        for details in self._usage.values():
-            facts = (details if isinstance(details, dict) else {}) | facts
-        # Anthropic alone leaves what was cached out of the input.
-        sent = count("prompt_tokens") or count("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-        return Tokens(
-            input=sent,
-            cached=count("cached_tokens") or count("cache_read_input_tokens"),
-            output=max(count("completion_tokens") or count("output_tokens"), count("total_tokens") - sent),
-            reasoning=count("reasoning_tokens", "thinking_tokens"),
-        )

@@ -52,7 +52,8 @@ def _work(context: AttemptContext, session: TaskSession, clock: Clock) -> Ending
             limit = "context" if reply.finish_reason == "context_overflow" else None
             break
         limit = "time" if clock.left <= 0 else "steps" if len(steps) >= context.settings.max_steps else None
-    run = AgentRun(steps=len(steps), limit=limit, tokens=total(step.reply.tokens for step in steps))
+    refused = bool(steps) and steps[-1].reply.finish_reason == "refusal"
+    run = AgentRun(steps=len(steps), limit=limit, refused=refused, tokens=total(step.reply.tokens for step in steps))
     return Ending(run, "\n\n".join(map(_told, steps)), fault)
 
 
@@ -68,6 +69,8 @@ def _carry_out(journal: Journal, name: str, clock: Clock, respond: Callable[[Clo
 
 def _respond(session: TaskSession, reply: Reply, steps: list[Step], clock: Clock) -> list[str]:
     """Nothing, for a reply that ends the work."""
+    if reply.finish_reason == "refusal":
+        return []
     if reply.tool_calls:
         mistake = prompts.agent_note("not_the_tool")
         return [_run(session, call.command, clock) if call.command else mistake for call in reply.tool_calls]
@@ -111,7 +114,9 @@ def commands_in(reply: str) -> list[str | None]:
 
 def _told(step: Step) -> str:
     commands = [f"$ {call.command}\n" for call in step.reply.tool_calls] or [""]
-    return "\n\n".join(filter(None, [step.reply.text.strip(), *map(str.__add__, commands, step.outputs)]))
+    return "\n\n".join(
+        filter(None, [step.reply.text.strip() or step.reply.remark, *map(str.__add__, commands, step.outputs)])
+    )
 
 
 ARM = Arm(solve, prompts.first_agent_prompt, prompts.OWN_AGENT, forms=(), is_agent=True)

@@ -32,7 +32,9 @@ def _write_test(context: AttemptContext) -> OwnTest:
         used.append(reply.tokens)
         found = blocks(reply.text) if reply.finish_reason == "stop" else []
         if not found:
-            return OwnTest(path, reason="no_test", tokens=total(used))
+            return OwnTest(
+                path, reason="refused" if reply.finish_reason == "refusal" else "no_test", tokens=total(used)
+            )
         source = max(found, key=lambda block: (block.path == path, len(block.text))).text
         run = partial(grader.call, task, try_test, "", path, source, context.sandbox_owner)
         trial = journal.keep(f"{step}.trial", Trial, run)

@@ -22,6 +22,8 @@ def grade_submission(context: AttemptContext, submission: Submission) -> Result:
     final, evidence = verdicts[-1], _evidence(context, decided)
     if final.cause == "no_edit" and submission.agent and submission.agent.limit == "context":
         final = final.model_copy(update={"cause": "context_overflow"})
+    if final.status == "unresolved" and final.cause != "tampered" and _ends_refused(submission):
+        final = final.model_copy(update={"cause": "refused"})
     if decided:
         cause = _cause(task, decided.decision, bool(evidence and evidence.ran), final.cause)
         final = final.model_copy(update={"status": "unresolved" if cause else "resolved", "cause": cause})
@@ -44,6 +46,13 @@ def grade_submission(context: AttemptContext, submission: Submission) -> Result:
         agent=submission.agent,
         cost_usd=submission.cost_usd,
     )
+
+
+def _ends_refused(submission: Submission) -> bool:
+    """What stood by then is graded, but the work on it was cut short."""
+    if submission.agent:
+        return submission.agent.refused
+    return bool(submission.turns) and submission.turns[-1].reply.finish_reason == "refusal"
 
 
 def _grade(context: AttemptContext, turn: Turn) -> Verdict:
@@ -98,7 +107,7 @@ def _evidence(context: AttemptContext, decided: Decided | None) -> Evidence | No
 def _cause(task: Task, decision: Decision | None, ran: bool, graded: Cause | None) -> Cause | None:
     if decision == "needs_human":
         return "needs_human"
-    if decision is None and graded in ("truncated", "context_overflow"):
+    if decision is None and graded in ("truncated", "context_overflow", "refused"):
         return graded
     if task.expected == "patch":
         return "wrong_abstention" if decision in ABSTENTIONS else graded
