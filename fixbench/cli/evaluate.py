@@ -28,8 +28,8 @@ def command(
         typer.Option(
             "--model",
             metavar="MODEL",
-            help="openai/NAME, anthropic/NAME, ollama/NAME, 'command/PROGRAM ARGS', replay/FILE, gold, noop, or a name"
-            " from fixbench.toml. Repeatable.",
+            help="openai/NAME, responses/NAME, anthropic/NAME, ollama/NAME, 'command/PROGRAM ARGS', replay/FILE, gold,"
+            " noop, or a name from fixbench.toml. Repeatable.",
         ),
     ] = None,
     arm: Annotated[
