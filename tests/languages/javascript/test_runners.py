@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -79,3 +80,15 @@ def test_a_workspace_gets_its_sibling_from_the_tree_and_never_a_released_copy(ma
     assert task.environment.options["manager"].partition("@")[0] == name
     with Grader() as grader, Episode(task, grader) as episode:
         assert episode.run('cd packages/app && node -p \'require("is-number")("3")\'').output == "true\n"
+
+
+def test_a_locked_release_of_the_project_stays_for_the_tools_that_need_it(sandbox, tmp_path):
+    """The tree could not stand in for it, since its `main` is not built."""
+    own = {"name": "is-number", "version": "6.0.0", "main": "dist/index.js", "devDependencies": {"is-odd": "3.0.1"}}
+    (tmp_path / "package.json").write_text(manifest := json.dumps(own | {"scripts": {"test": "node --test"}}))
+    subprocess.run(["npm", "install", "--package-lock-only", "--no-audit"], cwd=tmp_path, check=True)
+    start = {"package.json": manifest, "package-lock.json": (tmp_path / "package-lock.json").read_text()}
+    test = 'require("node:test")("odd", () => require("assert").ok(require("is-odd")(require("./index.js"))));\n'
+    commits = start | {"index.js": "module.exports = 2;\n"}, {"index.js": "module.exports = 3;\n", "a.test.js": test}
+    (task,) = load_tasks(mined(tmp_path / "mined", commits))
+    assert task.FAIL_TO_PASS == ["a.test.js::odd"]

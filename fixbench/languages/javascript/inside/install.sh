@@ -47,7 +47,13 @@ install() {
     cat "$work/said"
     return 1
 }
+had_lock=$(ls pnpm-lock.yaml yarn.lock package-lock.json npm-shrinkwrap.json 2>/dev/null || true)
 install
-[[ -z $loose || $way != "$loose"* || $loose = "$locked" ]] || echo "fixbench: not as locked"
+if [[ -n $loose && $way = "$loose"* && $way != "$locked" ]]; then
+    echo "fixbench: not as locked"
+elif [ -n "$had_lock" ]; then
+    # A release that the lock file names is older than the commit, so it holds no fix. The test runner itself may need it.
+    set -- "$1"
+fi
 rm -f .npmrc .yarnrc .yarnrc.yml
 { [[ $way = *--before=* ]] && echo "${way##*=}" || echo "${dates##* }"; node "$work/unrelease.js" "$env/tree" "$@"; } >"$work/installed"
