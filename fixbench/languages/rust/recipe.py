@@ -21,6 +21,10 @@ class Options(BaseModel):
     """With no lock file, commits share their dependencies for a quarter of a year."""
     oldest_rust: Annotated[str, StringConstraints(pattern=r"^1\.\d+$")]
     nightly: bool = False
+    left_out: dict[
+        Annotated[str, StringConstraints(pattern=r"^\w[\w-]*$")], Annotated[str, StringConstraints(pattern=r"^[\d.]+$")]
+    ] = {}
+    """Withdrawn crates that only tests use, with their versions. An empty crate stands in for each."""
 
 
 def options_of(environment: Environment) -> Options:

@@ -80,6 +80,19 @@ def test_a_workspace_member_is_tested_with_its_feature_and_a_new_function_is_hin
     assert task.new_symbols == ["// crates/tax/src/lib.rs", "pub fn rate(year: u32) -> u32"]
 
 
+def test_a_withdrawn_test_helper_costs_only_the_tests_that_use_it(sandbox, tmp_path):
+    need(shutil.which("cargo"), "Rust")
+    start, fix = rust.COMMITS
+    helper = {
+        "Cargo.toml": start["Cargo.toml"] + '[dev-dependencies]\ncrates-index = "0.4"\n',
+        "tests/index.rs": "#[test]\nfn opens() {\n    crates_index::Index::new(Default::default());\n}\n",
+    }
+    (task,) = load_tasks(mined(tmp_path, (start | helper, fix)))
+    assert task.FAIL_TO_PASS == ["src/lib.rs::tests::loses_no_cent"]
+    assert "tests/whole.rs::keeps_all" in task.PASS_TO_PASS
+    assert list(task.environment.options["left_out"]) == ["crates-index"]
+
+
 def test_an_export_replaces_a_patched_files_tests_whatever_stands_around_them(rust_set, pool):
     (task,) = load_tasks(rust_set)
     green = pool.mirror(task).starting_tree(task, task.test_patch, task.patch)
