@@ -144,6 +144,7 @@ def test_filters_do_not_take_absent_or_ungraded_attempts_for_losses(tmp_path, vi
     a = write_run(tmp_path / "a", tasks, map(result, range(6), ends))
     ours = [result(0, "resolved"), result(1, "no_edit"), result(2, "no_edit"), result(4, "error")]
     page = visit(a, write_run(tmp_path / "b", tasks[:5], ours))
+    assert "on all of each run's tasks" in page.inner_text(".lead figcaption")
     for control, choice, expected in [
         ("#outcome", "Runs disagree", [1]),
         ("#outcome", "Resolved by every run", [0]),

@@ -28,8 +28,6 @@ def frame(report: Report, runs: Sequence[RunFacts]) -> tuple[str, str]:
     """What comes before the data, and what after."""
     lead, *sections = compose(report).full().sections
     every_pair, drawn, glossary = comparison(report), plot(report.standings), Glossary()
-    if drawn and all(run.tasks == report.standings[0].tasks for run in report.runs):
-        lead = replace(lead, blocks=[block for block in lead.blocks if not isinstance(block, Chart)])
     script = '"use strict";\n' + _joined("scripts", _SCRIPTS, "js")
     page = _templates().get_template("page.html")
     head, tail = page.render(
@@ -38,7 +36,10 @@ def frame(report: Report, runs: Sequence[RunFacts]) -> tuple[str, str]:
         names=run_names(report),
         series={run.label: index for index, run in enumerate(report.runs)},
         answers=[block for block in lead.blocks if _has_tone(block, "answer")],
-        lead=[block for block in lead.blocks if not _has_tone(block, "answer", "note")],
+        lead=[
+            block for block in lead.blocks if not _has_tone(block, "answer", "note") and not isinstance(block, Chart)
+        ],
+        bars=_score_bars(report, lead, has_plot=drawn is not None),
         notes=[block for block in lead.blocks if _has_tone(block, "note")],
         plot=drawn,
         only_fixes=not any(task.derived_as for run in runs for task in run.tasks.values()),
@@ -51,6 +52,14 @@ def frame(report: Report, runs: Sequence[RunFacts]) -> tuple[str, str]:
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     ).split(_DATA)
     return head, tail
+
+
+def _score_bars(report: Report, lead: Section, *, has_plot: bool) -> list[Chart]:
+    """The plot takes their place, unless they count tasks that it leaves out."""
+    charts = [block for block in lead.blocks if isinstance(block, Chart)]
+    if report.pairs and report.standings and any(run.tasks > report.standings[0].tasks for run in report.runs):
+        return [replace(chart, title=f"{chart.title} on all of each run's tasks, finished or not") for chart in charts]
+    return [] if has_plot else charts
 
 
 def _joined(folder: str, names: Sequence[str], suffix: str) -> str:
