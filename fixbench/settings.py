@@ -207,7 +207,11 @@ def load_settings(path: Path | None = None) -> Settings:
 
 
 def _line_of(keys: list[str], text: str) -> str:
+    """Of the innermost key that is found, below its own table's header."""
+    table = r"\.".join(f"[\"']?{re.escape(key)}[\"']?" for key in keys[:2])
+    header = re.search(rf"^[ \t]*\[{table}\]", text, re.MULTILINE)
     for key in reversed(keys):
-        if match := re.search(rf"^[ \t]*{re.escape(key)}[ \t]*=", text, re.MULTILINE):
+        spelled = re.escape(key).replace("_", "[_-]")
+        if match := re.compile(rf"^[ \t]*{spelled}[ \t]*=", re.MULTILINE).search(text, header.end() if header else 0):
             return f", line {text.count(chr(10), 0, match.start()) + 1}"
     return ""

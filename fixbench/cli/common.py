@@ -46,8 +46,6 @@ def _value(text: str) -> Any:
 
 
 def parse_price(text: str) -> "Price":
-    from fixbench.models import Price
-
     try:
         rates = [float(part.strip().removeprefix("$")) for part in text.split(",")]
         if not (2 <= len(rates) <= 4 and all(0 <= rate < 1e6 for rate in rates)):
@@ -56,7 +54,23 @@ def parse_price(text: str) -> "Price":
         raise InputError(
             f"--price {text!r} is not understood.", "Write dollars per million tokens, like 3,15."
         ) from None
-    return Price(*rates)
+    return price_of(rates, f"--price {text!r}")
+
+
+def price_of(rates: Sequence[float], named: str) -> "Price":
+    from fixbench.models import Price
+
+    price = Price(*rates)
+    if (price.cached or 0) > price.input or (price.cache_write or 0) > price.input * 10:
+        raise InputError(
+            f"{named} makes the cache far dearer than other input.", "Write decimals with a point, like 0.2,0.6."
+        )
+    return price
+
+
+def is_typed(context: typer.Context, flag: str) -> bool:
+    """Whether it is on the command line, and not a default or from the settings file."""
+    return getattr(context.get_parameter_source(flag), "name", "") == "COMMANDLINE"
 
 
 def default_output(kind: str, *parts: str | Path) -> Path:
@@ -112,9 +126,10 @@ def run_context_of(
     )
 
 
-def end_run(output: Path, faults: Sequence[FixbenchError]) -> None:
+def end_run(output: Path, faults: Sequence[FixbenchError], runs: Sequence[Path] = ()) -> None:
+    """`runs` are those of `output` to report on. By default, all."""
     from fixbench.report import print_report
 
-    print_report([output])
+    print_report(runs or [output])
     say_next(output, "report", output, "--html", output / "report.html")
     exit_on_faults(faults)

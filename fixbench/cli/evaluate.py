@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from fixbench.cli import options
-from fixbench.cli.common import default_output, end_run, run_context_of, say
+from fixbench.cli.common import default_output, end_run, is_typed, run_context_of, say
 from fixbench.cli.models import named_models, writer_for
 from fixbench.loop.arms import ARMS
 from fixbench.text import counted, printable
@@ -86,18 +86,24 @@ def command(
     from fixbench.tasks.sets import open_set
 
     require_distinct(model or ())
+    if typed := {flag for flag in ("arm", "agent", "agent_command") if is_typed(context, flag)}:
+        # A default from the settings file must not become one more contender.
+        arm, agent = arm if "arm" in typed else None, agent if "agent" in typed else None
+        agent_command = agent_command if "agent_command" in typed else None
     named_arms = [str(name) for name in arm or ()]
     arms = choose_arms(
         Ways(named_arms, agent or (), agent_command, agent_setup, form, repairs, hints, max_steps, agent_timeout)
     )
     predicted = read_predictions(prereg) if prereg else None
-    needs_no_writer = {each.name for each in arms if not each.takes_writer and any(a.takes_writer for a in arms)}
+    models = named_models(context, model or ())
+    writer = None if writer_model is None else writer_for(context, writer_model, models)
+    has_taker = any(each.takes_writer for each in arms)
     contenders = [
         replace(
-            each, attempts=attempts, model_jobs=model_jobs, max_cost=max_cost, round_zero_from=from_run, prereg=predicted,
-            writer=None if writer_model is None or each.arm.name in needs_no_writer else writer_for(context, writer_model, each.fixer),
+            each, attempts=attempts, model_jobs=model_jobs, max_cost=max_cost, round_zero_from=from_run,
+            prereg=predicted, writer=None if has_taker and not each.arm.takes_writer else writer,
         ).priced()
-        for each in pair_up(arms, named_models(context, model or ()))
+        for each in pair_up(arms, models)
     ]  # fmt: skip
     opened = open_set(task_set)
     ids = {each.instance_id for each in opened.tasks}
@@ -111,7 +117,7 @@ def command(
     for folder, each in folders.items():
         if len(folders) > 1 or (each.fixer and each.fixer.price and not price):
             say(f"{folder.name}: {_price_words(each)}")
-    end_run(output, compare(opened, tasks, folders, run_context))
+    end_run(output, compare(opened, tasks, folders, run_context), list(folders) if len(folders) > 1 else ())
 
 
 def _words(contenders: list["Evaluation"], form: str | None) -> list[str]:

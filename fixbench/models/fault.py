@@ -58,6 +58,8 @@ class Fault(Exception):
     @property
     def answer(self) -> FinishReason | None:
         """How the reply ended, if this is what the model makes of the prompt, so that asking again would be a second try."""
+        if self.status in (401, 408, 429):  # Whatever the words, these say nothing of the prompt.
+            return None
         if _FILTERED.search(self._said):
             return "refusal"
         if _OVERFLOW.search(self._said):

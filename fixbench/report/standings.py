@@ -13,11 +13,12 @@ from fixbench.tasks.runs import CONTROLS
 
 
 def rank(runs: Mapping[str, RunFacts], pairs: Sequence[Pair]) -> tuple[list[Standing], list[Pair]]:
-    """Best first, and the pairs on those tasks. Empty where there is no such task."""
+    """Best first, and the pairs on those tasks. Empty where there is no such task. A run with no result is left out."""
+    named, runs = len(runs), {label: run for label, run in runs.items() if run.attempts}
     common = set.intersection(*map(_finished, runs.values())) if runs else set()
-    if not common:
+    if not common or len(runs) < min(named, 2):
         return [], []
-    if any(len(run.tasks) > len(common) for run in runs.values()):
+    if len(runs) < named or any(len(run.tasks) > len(common) for run in runs.values()):
         runs = {label: _only(run, {name for name, _ in common}) for label, run in runs.items()}
         pairs = compare_all(runs)
     names = _names(runs)

@@ -249,7 +249,9 @@ def usage(attempts: Sequence[Attempt]) -> Usage:
         median_reply_chars=_median(replies),
         cost_usd=sum(costs) if costs else None,
         cost_per_resolved_usd=sum(costs) / resolved if costs and resolved else None,
-        unpriced_attempts=sum(attempt.cost_usd is None and any(attempt.tokens) for attempt in attempts),
+        unpriced_attempts=sum(
+            attempt.cost_usd is None and (any(attempt.tokens) or bool(costs and attempt.steps)) for attempt in attempts
+        ),
         seconds=sum(attempt.seconds for attempt in attempts),
         median_seconds=_median([attempt.seconds for attempt in attempts]),
     )

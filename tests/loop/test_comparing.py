@@ -13,7 +13,7 @@ from fixbench.tasks.results import Reply, Tokens
 from fixbench.tasks.runs import load_run
 from fixbench.tasks.sets import open_set
 from tests.support import fixbench
-from tests.support.openai_server import OpenAIServer, completion
+from tests.support.openai_server import OpenAIServer, completion, failure
 
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1300}
 USAGE["prompt_tokens_details"] = {"cached_tokens": 400}
@@ -117,6 +117,9 @@ def test_repeated_models_each_get_a_run_and_a_later_one_joins_them(go_set, tmp_p
         ("--model fats", '[models.fast]\nmodel = "openai/a"', "The settings file names fast"),
         ("--model a", '[models.a]\nmodel = "openai/a"\napi_key = "made-up-secret"', "does not belong in a file"),
         ("--model a", '[models.a]\nmodel = "openai/a"\nkey_variable = "made-up-secret"', "line 3"),
+        ("--model a", '[models.a]\nmodel = "openai/a"\nkey_variable = "made_up_secret"', "is not set"),
+        ("--model a", '[models.a]\nmodel = "openai/a"\nprice = [0,2, 0,6]', "decimals with a point"),
+        ("--model a", '[models.a]\nmodel = "openai/a"\n[models.b]\nmodel = 3', "line 4"),
         ("--model a-3.1", '[models.a-3.1]\nmodel = "openai/a"', "needs quotes"),
         ("--model gold", '[models.gold]\nmodel = "openai/a"', "is not gold or noop"),
     ],
@@ -124,8 +127,32 @@ def test_repeated_models_each_get_a_run_and_a_later_one_joins_them(go_set, tmp_p
 def test_what_cannot_be_meant_is_refused_before_anything_is_written(go_set, tmp_path, flags, file, words):
     (tmp_path / "fixbench.toml").write_text(file)
     done = fixbench("evaluate", go_set, *flags.split(), cwd=tmp_path)
-    assert (done.returncode, words in done.stderr, "made-up-secret" in done.stderr) == (2, True, False), done.stderr
+    assert (done.returncode, words in done.stderr, "_secret" in done.stderr.replace("-", "_")) == (2, True, False), (
+        done.stderr
+    )
     assert [path.name for path in tmp_path.iterdir()] == ["fixbench.toml"]
+
+
+def test_the_address_and_price_flags_go_to_the_model_that_needs_them_and_no_key_strays(go_set, tmp_path):
+    with OpenAIServer("No idea.") as flagged, OpenAIServer(completion("No idea.", usage={"other": 1})) as named:
+        tables = f'[models.named]\nmodel = "openai/b"\nbase_url = "{named.url}"\nprice = [1, 1]\n'
+        (tmp_path / "fixbench.toml").write_text(tables + '[models.hosted]\nmodel = "openai/gpt-4o"\n')
+        command = ["evaluate", go_set, "--arm=edit", "--limit=1", "--model=openai/a", "--base-url", flagged.url]
+        planned = fixbench(
+            *command, "--model=hosted", "--price=0,0", "--dry-run", "--attempts=50", cwd=tmp_path
+        ).stdout.splitlines()
+        assert [line.endswith("$0.00") for line in planned[-2:]] == [True, False]
+        done = fixbench(*command, "--model=named", "--output=all", cwd=tmp_path, env={"OPENAI_API_KEY": "made-up"})
+    assert done.returncode == 0, done.stderr
+    assert ["made-up" in server.requests[0].headers["authorization"] for server in (flagged, named)] == [True, False]
+    assert load_run(tmp_path / "all/named-edit").results[0].cost_usd is None
+
+
+def test_an_attempt_that_ends_in_an_error_keeps_what_it_cost(go_set, tmp_path):
+    with OpenAIServer("No idea.", failure(429, "Request blocked: too many requests")) as server:
+        flags = ["--model=openai/a", "--base-url", server.url, "--price=10000,0", "--limit=1", "-o", tmp_path]
+        assert fixbench("evaluate", go_set, *flags).returncode == 3
+    assert [(row.status, row.cost_usd) for row in load_run(tmp_path).results] == [("error", 1)]
 
 
 def arms(arms=(), agents=(), form=None, max_steps=None):

@@ -55,3 +55,11 @@ def test_that_many_more_tasks_would_mostly_tell(wins, losses, tasks):
     size = tasks + stats.more_tasks(seen, stats.ALPHA)
     told = [stats.sign_flip(chance.choices(seen, k=size)) < stats.ALPHA for _ in range(400)]
     assert 0.68 < sum(told) / len(told) < 0.92
+
+
+def test_a_contender_that_never_began_does_not_hold_up_the_others(tmp_path, figures, cli):
+    contender(tmp_path, "a", range(5))
+    contender(tmp_path, "b", range(25))
+    write_run(tmp_path / "typo", 40, [])
+    assert [row["name"] for row in figures(tmp_path)["standings"]] == ["openai/b", "openai/a"]
+    assert cli("report", tmp_path, "--html", tmp_path / "page.html").exit_code == 0

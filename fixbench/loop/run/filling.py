@@ -158,11 +158,9 @@ def fill_runs(
             plan, writer, task, number = item
             began, fault = time.monotonic(), unready.get(task.instance_id)
             try:
-                result = _error(task, fault) if fault else _attempt(plan, grader, task, number)
+                result, fault = (_error(task, fault), fault) if fault else _attempt(plan, grader, task, number)
             except Halted as halted:
                 return writer, None, halted
-            except InfrastructureError as error:
-                result, fault = _error(task, error), error
             seconds = round(time.monotonic() - began, 2)
             return writer, result.model_copy(update={"attempt": number, "seconds": seconds}), fault
 
@@ -190,14 +188,17 @@ def _begun(plan: RunPlan, info: RunInfo) -> Iterator[RunWriter]:
         yield RunWriter(plan.output, info, plan.task_set.tasks, plan.tasks, prompt_hash)
 
 
-def _attempt(plan: RunPlan, grader: CachingGrader, task: Task, number: int) -> Result:
+def _attempt(plan: RunPlan, grader: CachingGrader, task: Task, number: int) -> tuple[Result, FixbenchError | None]:
     folder, earlier = (run and attempt_folder(run, task.instance_id, number) for run in (plan.output, plan.earlier))
     journal = plan.journal(folder, task.instance_id, number, plan.budget, earlier)
     context = AttemptContext(task, number, plan.arm.settings, grader, journal, plan.fixer, plan.writer)
-    result = grade_submission(context, plan.arm.solve(context))
+    try:
+        result = grade_submission(context, plan.arm.solve(context))
+    except InfrastructureError as error:
+        return _error(task, error).model_copy(update={"cost_usd": journal.cost}), error
     if result.agent:
-        return result.model_copy(update={"working_seconds": result.agent.seconds})
-    return result.model_copy(update={"cost_usd": journal.cost, "working_seconds": journal.seconds})
+        return result.model_copy(update={"working_seconds": result.agent.seconds}), None
+    return result.model_copy(update={"cost_usd": journal.cost, "working_seconds": journal.seconds}), None
 
 
 def _error(task: Task, fault: FixbenchError) -> Result:

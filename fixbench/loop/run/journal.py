@@ -1,6 +1,5 @@
 """An attempt's conversation on disk. A reply is saved before anything is done with it, so none is paid for twice."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from fixbench.errors import InfrastructureError
 from fixbench.loop.prompts import transcript
 from fixbench.models.base import Call, Message, Model, Price
 from fixbench.models.budget import Budget
+from fixbench.models.clock import current_clock
 from fixbench.models.tools import Step, ToolUser, conversation, tool_messages
 from fixbench.tasks.files import read_record, write_file, write_record
 from fixbench.tasks.records import Record
@@ -56,7 +56,7 @@ class Journal:
 
     @property
     def cost(self) -> float | None:
-        """None unless a model was asked, and each that was has a price."""
+        """None unless a model was asked, and each that was has a price and gave token counts."""
         return _total(self._costs)
 
     @property
@@ -98,7 +98,8 @@ class Journal:
         reply = self.keep(f"{step}.reply", Reply, lambda: self._obtain(step, lambda: _reply(model, send, call), price))
         self.write(f"{step}.reply.txt", reply.text)
         self._seconds.append(reply.seconds)
-        self._costs.append(price.of(reply.tokens) if price else None)
+        is_uncounted = bool(reply.text) and not (reply.tokens.input or reply.tokens.output)
+        self._costs.append(price.of(reply.tokens) if price and not is_uncounted else None)
         return reply
 
     def keep(self, name: str, kind: type[R], make: Callable[[], R]) -> R:
@@ -143,9 +144,10 @@ class Rescoring(Journal):
 
 def _reply(model: Model, send: Callable[[Call], Reply], call: Call) -> Reply:
     ended = log.started(f"model {model.name}: {call.instance_id}, attempt {call.attempt}, call {call.number}")
-    began, reply = time.monotonic(), send(call)
+    with (clock := current_clock()).timing():  # It leaves out failed tries, and the waits between them.
+        began, reply = clock.seconds, send(call)
     ended(f"{reply.finish_reason}, {reply.tokens.input} tokens in and {reply.tokens.output} out")
-    return reply.model_copy(update={"seconds": round(time.monotonic() - began, 2)})
+    return reply.model_copy(update={"seconds": round(max(clock.seconds - began, 0), 2)})
 
 
 def _total(parts: Sequence[float | None]) -> float | None:
