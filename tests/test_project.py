@@ -27,7 +27,7 @@ def test_the_command_reference_is_current():
 
 def test_links_in_the_docs_lead_somewhere():
     broken = []
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
         for name, anchor in re.findall(r"\]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text()):
             target = page.parent / name if name else page
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor and target.is_file() else []

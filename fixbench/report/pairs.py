@@ -112,7 +112,8 @@ def _setup_warnings(a: RunFacts, b: RunFacts, shared: Sequence[str]) -> Iterator
 
 def _differing(a: RunInfo, b: RunInfo) -> list[str]:
     ours, theirs = _conditions(a), _conditions(b)
-    names = [name for name in ours | theirs if ours.get(name) != theirs.get(name) and name not in _NO_BEARING]
+    expected = (*_NO_BEARING, *["base_url"] * (a.model != b.model))
+    names = [name for name in ours | theirs if ours.get(name) != theirs.get(name) and name not in expected]
     differing = [f"{name} {_shown(ours.get(name))} against {_shown(theirs.get(name))}" for name in names]
     if a.arm == b.arm and a.prompt_hash != b.prompt_hash:
         differing.append("the prompt's wording")
