@@ -3,6 +3,8 @@
 Command modules import the rest of fixbench inside their function, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -123,6 +125,9 @@ def _root(
 
 def main() -> None:
     """Run a command. Whatever goes wrong, the person gets a short message and the documented exit code."""
+    # Looking for garbage among the imported modules, as they load and again at the end, is a quarter of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         if sys.platform == "win32" and sys.argv[1:] and {"--help", "--version"}.isdisjoint(sys.argv):
             raise SetupError(*USE_WSL)

@@ -115,7 +115,7 @@ def command(
     if dry_run:
         return _print_estimates([(each, estimate(opened, tasks, each, run_context)) for each in contenders])
     for folder, each in folders.items():
-        if len(folders) > 1 or (each.fixer and each.fixer.price and not price):
+        if each.fixer and (len(folders) > 1 or (each.fixer.price and not price)):
             say(f"{folder.name}: {_price_words(each)}")
     end_run(output, compare(opened, tasks, folders, run_context), list(folders) if len(folders) > 1 else ())
 

@@ -15,9 +15,10 @@ PLACES = {
     "aider": ("bubblewrap", "python"),
     "mini-swe-agent": ("docker", "go"),
 }
+SLOW = ("aider", "mini-swe-agent")
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in AGENTS])
 def test_a_real_agent_resolves_a_task_through_the_relay(attempt, request, agent):
     backend, language = PLACES[agent]
     need_sandbox(backend)

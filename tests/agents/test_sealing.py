@@ -120,7 +120,7 @@ def test_a_killed_run_pays_for_no_finished_attempt_again(go_set, tmp_path):
         (["--agent", "codex@latest", "--model", "openai/m"], "exact version"),
         (["--agent", "codex", "--model", "anthropic/m"], "needs openai/NAME"),
         (["--agent", "codex"], "No model was named"),
-        (["--agent", "codex", "--arm", "edit"], "Give one of them"),
+        (["--agent", "codex", "--arm", "edit", "--model", "anthropic/m"], "needs openai/NAME"),
         (["--agent-command", "true", "--sandbox", "host"], "could read your keys"),
         (["--model", "gold", "--max-steps", "3"], "is no agent"),
     ],

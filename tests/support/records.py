@@ -13,7 +13,7 @@ def of_set(folder):
 def of_run(folder):
     """An error's row may be followed by another for its attempt. A verdict's never is."""
     rows = [json.loads(line) for line in (folder / runs.RESULTS).read_text().splitlines()]
-    verdicts = [row | {"seconds": None} for row in rows if row["status"] != "error"]
+    verdicts = [row | {"seconds": None, "working_seconds": None} for row in rows if row["status"] != "error"]
     return {
         "results": sorted(verdicts, key=lambda row: (row["instance_id"], row["attempt"])),
         "predictions": (folder / "predictions.jsonl").read_text(),
