@@ -44,6 +44,7 @@ def _problems(workspace: Workspace, task: Task, change: Change, red_tree: Tree) 
         importers = workspace.language.builder.plan(change, RepoSettings(tags=task.environment.tags), "near").importers
     except Rejected:
         return
-    ungraded = [target for target in importers if target not in task.test_targets]
-    if quick := within_time(workspace, change.green, ungraded, _QUICK_SECONDS):
+    if not set(importers).isdisjoint(task.test_targets):
+        return  # Mining went through them in order, and its time ran out before the rest.
+    if quick := within_time(workspace, change.green, importers, _QUICK_SECONDS):
         yield f"does not grade the tests of packages that import the fix: {', '.join(list(quick)[:3])}"

@@ -24,7 +24,7 @@ export JAVA_TOOL_OPTIONS=${options[*]}
 compile -Dmaven.compiler.failOnError=false -Dfixbench.fetching=true >"$here/log" 2>&1
 classpath=
 while read -r folder; do
-    if [ ! -e "$folder/.fixbench-classpath" ]; then grep -vE '^Picked up|Help 1\]|-X switch|-e switch|^\[ERROR\] *$' "$here/log"; exit 1; fi
+    if [ ! -e "$folder/.fixbench-classpath" ]; then grep -vE '^Picked up|^\[ERROR\] (\[Help|For more)|-X switch|-e switch|^\[ERROR\] *$' "$here/log"; exit 1; fi
     classpath+=$(<"$folder/.fixbench-classpath"):
 done <<<"$tested"
 
