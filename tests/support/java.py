@@ -45,6 +45,8 @@ MAVEN = (
             f"<dependencies>{dependency('demo', 'core', 1)}{dependency('junit', 'junit', '4.13.2')}</dependencies>",
         ),
         f"core/{SOURCE}": BUGGY,
+        # Too deep for javac's usual stack.
+        "core/src/main/java/bill/Sum.java": f"package bill;\nclass Sum {{ int of(int x) {{ return {'x+' * 4000}x; }} }}\n",
         f"app/{TEST}": class_of(FOUR, DIVIDES),
     },
     {f"core/{SOURCE}": FIXED, f"app/{TEST}": class_of(FOUR, DIVIDES, LOSES)},

@@ -42,7 +42,8 @@ def set_variables(sandbox: Sandbox, environment: Environment) -> None:
     sandbox.path = [f"{sandbox.env}/bin"]
     sandbox.variables |= {
         "FIXBENCH_ENV": sandbox.env,
-        "MAVEN_OPTS": f"-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dmaven.repo.local={sandbox.env}/m2 -Duser.home={sandbox.home}",
+        # Without the optimising compiler, javac needs more stack for a long chain of `+`.
+        "MAVEN_OPTS": f"-Xss16m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dmaven.repo.local={sandbox.env}/m2 -Duser.home={sandbox.home}",
         "GRADLE_USER_HOME": f"{sandbox.env}/gradle",
     }
 

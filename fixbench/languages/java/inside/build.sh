@@ -34,7 +34,7 @@ compile() {
 gradle_tasks() {
     FIXBENCH_TESTED=$tested FIXBENCH_BUILT=$built gradle --quiet --console=plain --continue --no-daemon --no-build-cache \
         -Dorg.gradle.configuration-cache=false -Dorg.gradle.vfs.watch=false -Dorg.gradle.workers.max=1 \
-        "-Dorg.gradle.jvmargs=-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC" --init-script "$here/init.gradle" "$@"
+        "-Dorg.gradle.jvmargs=-Xmx1g -Xss16m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC" --init-script "$here/init.gradle" "$@"
 }
 
 if [ "${BASH_SOURCE[0]}" = "$0" ]; then
