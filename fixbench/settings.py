@@ -135,6 +135,11 @@ def _short_name(name: str) -> str:
     return name
 
 
+def rates_in(price: str) -> list[float]:
+    """As `--price` spells them. Raises ValueError."""
+    return [float(part.strip().removeprefix("$")) for part in price.split(",")]
+
+
 _Dollars = Annotated[float, Field(ge=0, lt=1e6, strict=True)]
 
 
@@ -162,7 +167,7 @@ class ModelSettings(_Table):
         if "model" not in table and any(isinstance(value, dict) and "model" in value for value in table.values()):
             raise ValueError('a name with a dot needs quotes, as in [models."llama-3.1"]')
         if isinstance(table.get("price"), str):
-            table["price"] = [float(part.strip().removeprefix("$")) for part in table["price"].split(",")]
+            table["price"] = rates_in(table["price"])
         return table
 
 

@@ -46,8 +46,10 @@ def _value(text: str) -> Any:
 
 
 def parse_price(text: str) -> "Price":
+    from fixbench.settings import rates_in
+
     try:
-        rates = [float(part.strip().removeprefix("$")) for part in text.split(",")]
+        rates = rates_in(text)
         if not (2 <= len(rates) <= 4 and all(0 <= rate < 1e6 for rate in rates)):
             raise ValueError
     except ValueError:

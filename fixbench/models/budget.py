@@ -40,8 +40,9 @@ class Budget:
             with self._changed:
                 self._under_way.remove(price)
                 if reply and price:
-                    self._spent += price.of(reply.tokens)
-                    self._highest_cost[price] = max(self._highest_cost.get(price, 0), price.of(reply.tokens))
+                    cost = price.of(reply.tokens)
+                    self._spent += cost
+                    self._highest_cost[price] = max(self._highest_cost.get(price, 0), cost)
                 is_paid = price is not None and price.input + price.output > 0
                 if reply and is_paid and self._limit < math.inf and not reply.tokens.input and reply.text:
                     self.halt("The model reports no token counts, so --max-cost cannot hold.", "Use --limit instead.")

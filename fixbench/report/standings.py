@@ -23,13 +23,23 @@ def rank(runs: Mapping[str, RunFacts], pairs: Sequence[Pair]) -> tuple[list[Stan
         pairs = compare_all(runs)
     names = _names(runs)
     rows = [_standing(label, names[label], run) for label, run in runs.items()]
-    # Where there are models to choose between, the right answer is no rival to them.
-    has_rivals = sum(not row.control for row in rows) > 1
-    rows.sort(key=lambda row: (has_rivals and row.control, -row.pass_at_1, _cost(row)))
+    aside = sets_controls_aside(rows)
+    rows.sort(key=lambda row: (aside and row.control, -row.pass_at_1, _cost(row)))
     best = rows[0].label
     against = {pair.a if pair.b == best else pair.b: pair for pair in pairs if best in (pair.a, pair.b)}
     tested = [replace(row, p_adjusted=against[row.label].p_adjusted) for row in rows[1:]]
     return [rows[0], *tested], [against[row.label] for row in tested]
+
+
+def sets_controls_aside(rows: Sequence[Standing]) -> bool:
+    """Where there are models to choose between, the right answer is no rival to them."""
+    return sum(not row.control for row in rows) > 1
+
+
+def distinct(names: Mapping[str, str], folders: Mapping[str, str]) -> dict[str, str]:
+    """All by label. Runs that would share a name go by their folders."""
+    uses = Counter(names.values())
+    return {label: name if uses[name] == 1 else folders[label] for label, name in names.items()}
 
 
 def _cost(row: Standing) -> float:
@@ -48,14 +58,13 @@ def _only(run: RunFacts, names: set[str]) -> RunFacts:
 
 
 def _names(runs: Mapping[str, RunFacts]) -> dict[str, str]:
-    """The model, and the arm if the runs differ in that. Runs that are alike in both go by their folders."""
+    """The model, and the arm if the runs differ in that."""
     arms = {run.info.arm for run in runs.values()}
     names = {
         label: (run.info.short_name or run.info.model) + f" · {run.info.arm}" * (len(arms) > 1)
         for label, run in runs.items()
     }
-    uses = Counter(names.values())
-    return {label: name if uses[name] == 1 else runs[label].name for label, name in names.items()}
+    return distinct(names, {label: run.name for label, run in runs.items()})
 
 
 def _standing(label: str, name: str, run: RunFacts) -> Standing:

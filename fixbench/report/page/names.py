@@ -1,12 +1,12 @@
 """What the page calls itself and its runs. It is made to be forwarded, so a model is not named by a local path."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from fixbench.report.figures import Report
 from fixbench.report.reading import RunFacts
+from fixbench.report.standings import distinct
 from fixbench.text import counted
 
 _FOLDERS = re.compile(r"(?<![^\s='\"])[^\s='\"]*[/\\](?=[^\s/\\])")
@@ -16,11 +16,12 @@ _NAMED_RUNS, _NAMED_REPOS, _NAMES_CHARS = 3, 2, 80
 def without_local_paths(report: Report) -> Report:
     models = {run.label: run.model for run in report.runs}
     folders = {run.label: run.name for run in report.runs}
-    names = {row.label: row.name.replace(models[row.label], _short(models[row.label])) for row in report.standings}
+    short = {row.label: row.name.replace(models[row.label], _short(models[row.label])) for row in report.standings}
+    names = distinct(short, folders)
     return replace(
         report,
         runs=[replace(run, model=_short(run.model)) for run in report.runs],
-        standings=[replace(row, name=_distinct(names, folders)[row.label]) for row in report.standings],
+        standings=[replace(row, name=names[row.label]) for row in report.standings],
     )
 
 
@@ -32,15 +33,10 @@ def _short(model: str) -> str:
     return f"{provider}/{name}" if provider.isalpha() else name
 
 
-def _distinct(names: dict[str, str], folders: dict[str, str]) -> dict[str, str]:
-    uses = Counter(names.values())
-    return {label: name if uses[name] == 1 else folders[label] for label, name in names.items()}
-
-
 def run_names(report: Report) -> dict[str, str]:
     """By label, as the standings have them."""
     plain = {run.label: f"{run.model} · {run.arm}" for run in report.runs}
-    names = _distinct(plain, {run.label: run.name for run in report.runs})
+    names = distinct(plain, {run.label: run.name for run in report.runs})
     return names | {row.label: row.name for row in report.standings}
 
 

@@ -6,6 +6,7 @@ from fixbench.report.document import Block, Sentence, Table, percent, span
 from fixbench.report.figures import Report, Standing
 from fixbench.report.sections.comparison import p_text, verdict, why_undecided
 from fixbench.report.sections.shared import dollars, duration
+from fixbench.report.standings import sets_controls_aside
 from fixbench.text import counted
 
 
@@ -33,8 +34,8 @@ def _row(row: Standing) -> list[str]:
 
 def _answer(report: Report) -> Iterator[str]:
     best, *others = report.standings
-    rivals = list(zip(others, report.against_best, strict=True))
-    rivals = [(row, pair) for row, pair in rivals if not row.control] if _sets_controls_aside(report) else rivals
+    aside = sets_controls_aside(report.standings)
+    rivals = [(row, pair) for row, pair in zip(others, report.against_best, strict=True) if not (aside and row.control)]
     close = [(row, pair) for row, pair in rivals if pair.better != best.label]
     second = (close or rivals)[0][0]
     lead = f"{(best.pass_at_1 - second.pass_at_1) * 100:.1f} points ahead of {second.name}"
@@ -48,10 +49,6 @@ def _answer(report: Report) -> Iterator[str]:
     if close:
         yield why_undecided(close[0][1])
     yield from _cheapest([best, *(row for row, _ in close or rivals)], are_close=bool(close))
-
-
-def _sets_controls_aside(report: Report) -> bool:
-    return sum(not row.control for row in report.standings) > 1
 
 
 def _cheapest(rows: list[Standing], *, are_close: bool) -> Iterator[str]:
@@ -68,7 +65,7 @@ def _notes(report: Report) -> Iterator[Sentence]:
         yield Sentence(
             f"The table counts only the {counted(best.tasks, 'task')} that every run has finished.", "warning"
         )
-    aside = " A control cannot be the best." * (_sets_controls_aside(report) and report.standings[-1].control)
+    aside = " A control cannot be the best." * (sets_controls_aside(report.standings) and report.standings[-1].control)
     yield Sentence(
         "Time is what the model or agent took in the median attempt. A p below 0.05 means that the gap to the best is "
         f"unlikely to be chance.{aside}",
