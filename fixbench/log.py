@@ -4,7 +4,8 @@ import logging
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from fixbench.scrubbing import loggable
 from fixbench.text import printable, shortened
@@ -26,6 +27,16 @@ def started(what: str) -> Callable[[str], None]:
     note(f"start: {what}")
     began = time.monotonic()
     return lambda ending: note(f"{ending} after {time.monotonic() - began:.2f} s: {what}")
+
+
+@contextmanager
+def step(name: str) -> Iterator[None]:
+    """A part of a job, whose time a reader of the log can add up."""
+    ended = started(f"step: {name}")
+    try:
+        yield
+    finally:
+        ended("ended")
 
 
 class _Stderr(logging.Handler):

@@ -47,6 +47,8 @@ class SandboxPool:
         self.environments = Environments(self.backend, cache, options.settings, announce)
         self.sources = Sources(cache)
         self.controls = Controls()
+        self.slow_suites: set[str] = set()
+        """Repositories whose whole suite mining has had to give up. It decides the order of runs, and no result."""
         self._lock = threading.Lock()
         self._idle: list[tuple[str, Workspace]] = []
         self._open: set[Workspace] = set()

@@ -12,7 +12,7 @@ from fixbench.sandbox.sandbox import Sandbox
 from fixbench.sandbox.session import Session
 from fixbench.settings import cache_folder
 from fixbench.tasks.submodules import laid_over
-from fixbench.tasks.tree import Tree, overlay
+from fixbench.tasks.tree import Tree, changed_paths, overlay
 from fixbench.text import last_words
 
 
@@ -25,6 +25,10 @@ class Workspace:
         self.language = language_of(self.environment)
         self.builds = 0
         self.met_a_limit = False
+        self.keeps_caches = False
+        """Whether a run finds the `cache_folder`s of earlier ones. Never where a model's code runs: it could write there."""
+        self._tree: Tree = {}
+        self._all_loaded = False
         self.session = Session(sandbox, self.environment.workdir)
         self._in_place: Suite | None = None
         """The suite whose tree and build output the session holds."""
@@ -63,7 +67,7 @@ class Workspace:
             nonlocal suite
             try:
                 if self._in_place is suite:
-                    self.session.reset()
+                    self.session.reset(self._cache_for(self._tree))
                 elif left_output or self.session.has_output:  # The output that is there now is another build's.
                     suite = built()
                 else:
@@ -78,6 +82,7 @@ class Workspace:
                 return self._stopped(error, targets)
             result.seconds = time.monotonic() - began
             self.met_a_limit |= result.limit is not None
+            self._all_loaded = not (result.diagnostics or result.limit)
             return result
 
         return run
@@ -137,4 +142,13 @@ class Workspace:
         if self._out_of_room:
             raise self._out_of_room
         self._in_place = None
-        self.session.put(tree)
+        self.session.put(tree, self._cache_for(tree))
+        self._tree = tree
+
+    def _cache_for(self, tree: Tree) -> str:
+        """Settings can make a compiler's warning an error, and code that was compiled under others would hide it."""
+        files, name = self.language.files, self.language.runner.cache_folder
+        if not (name and self.keeps_caches and self._all_loaded):
+            return ""
+        code = (path for path in changed_paths(self._tree, tree) if files.role_of(path) != "docs")
+        return name * all(files.is_test_code(p) or (files.owns(p) and files.role_of(p) == "source") for p in code)

@@ -190,6 +190,8 @@ class TestRunner:
     """Those of the tests that the file with this path and content defines."""
     changed_tests: Callable[[Change, Mapping[str, Outcome]], set[str]] = lambda *_: set()
     """Those of the tests that the commit is known to add or change."""
+    only_adds_tests: Callable[[str, bytes, bytes], bool] | None = None
+    """Whether a file's second version is its first with more tests. By default `Syntax` tells, for top-level functions."""
     in_the_fix: Callable[[Change, Mapping[str, Outcome]], set[str]] = lambda *_: set()
     """Those that are written in the files of the fix and are not protected there. They are never graded."""
     exports_tests: Callable[[bytes, bytes], bool] = lambda *_: False
@@ -200,6 +202,8 @@ class TestRunner:
     """Whether the name looks as if it could differ on another day, although the repeats agreed."""
     another_day: Callable[[Sandbox], dict[str, str]] = lambda _: {}
     """Variables under which a run only lists its tests, with the clock set ahead. Empty if that cannot be done."""
+    cache_folder: str = ""
+    """The name of folders in the tree where runs keep compiled code, which goes stale with its source's size and time."""
     new_test_path: Callable[[str], str] = _beside
     """Where a model's own test goes: beside this test file, or else source file."""
     by_hand: Callable[[Sandbox, Environment], str] = lambda *_: ""

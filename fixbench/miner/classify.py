@@ -35,7 +35,7 @@ def classify(
     seen = {test for run in reds for test in run.tests}
     unfair = {*unfair, *(t for t, outcome in greens[0].tests.items() if t not in seen and outcome.unit not in broken)}
     stands_in = _stand_ins(language, greens, reds)
-    unstable = _unstable(reds) | _unstable(greens)
+    unstable = unstable_in(reds) | unstable_in(greens)
     unstable = {test for test in unstable if not stands_in.intersection(ancestors(test, language))}
     green = {
         test: outcome
@@ -58,7 +58,7 @@ def classify(
 def to_mute(language: Language, runs: Sequence[SuiteRun]) -> set[str]:
     """The tests that do not always pass."""
     stands_in = _stand_ins(language, runs)
-    troubled = _unstable(runs) | {test for run in runs for test in run.tests.keys() - run.with_status("pass")}
+    troubled = unstable_in(runs) | {test for run in runs for test in run.tests.keys() - run.with_status("pass")}
     return {test for test in troubled if not stands_in.intersection(ancestors(test, language))}
 
 
@@ -68,7 +68,7 @@ def _may_be_renamed(test: str, language: Language) -> bool:
     return language.runner.has_unstable_name(test) or any(str(day) in test for day in days)
 
 
-def _unstable(runs: Sequence[SuiteRun]) -> set[str]:
+def unstable_in(runs: Sequence[SuiteRun]) -> set[str]:
     views = [{(test, outcome.status) for test, outcome in run.tests.items()} for run in runs]
     return {test for test, _ in set.union(*views) - set.intersection(*views)}
 

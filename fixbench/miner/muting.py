@@ -22,10 +22,10 @@ def muted(
     """
     language, green = workspace.language, greens[0]
     units = rewritten_units(language, change, green.tests)
-    if units is not None and units < {*targets} and not any(_fails_in(units, run) for run in greens):
+    new = language.runner.changed_tests(change, green.tests)
+    if units is not None and units < {*targets} and not any(_fails_in(units, new, run) for run in greens):
         alone = _under_the_fix(workspace, parts, sorted(units), green) if units else [SuiteRun()]
         if not (alone[0].broken or alone[0].with_status("fail")):
-            new = language.runner.changed_tests(change, green.tests)
             rest = [
                 SuiteRun({test: seen for test, seen in run.tests.items() if test not in new and seen.unit not in units})
                 for run in greens
@@ -37,8 +37,8 @@ def muted(
     return to_mute(language, runs), runs[0].broken
 
 
-def _fails_in(units: Collection[str], run: SuiteRun) -> bool:
-    return any(run.tests[test].unit in units for test in run.with_status("fail"))
+def _fails_in(units: Collection[str], tests: Collection[str], run: SuiteRun) -> bool:
+    return any(test in tests or run.tests[test].unit in units for test in run.with_status("fail"))
 
 
 def _under_the_fix(workspace: Workspace, parts: Split, targets: Sequence[str], green: SuiteRun) -> list[SuiteRun]:
@@ -51,16 +51,21 @@ def _under_the_fix(workspace: Workspace, parts: Split, targets: Sequence[str], g
 
 def rewritten_units(language: Language, change: Change, tests: Collection[str]) -> set[str] | None:
     """Where the commit does more than add tests. None: it changes what tests anywhere may use, such as a fixture."""
-    if not all(map(language.files.is_test_code, change.tests)):
+    files = language.files
+    if not all(files.is_test_code(path) or files.may_hold_tests(path) for path in change.tests):
         return None
     names = {name.partition("::")[2] for test in tests for name in (test, *ancestors(test, language))}
     rewritten = [path for path in change.tests if not _only_adds_tests(language, change, path, names)]
-    if any(_is_imported(language, change.start, path) for path in rewritten):
+    if any(files.may_hold_tests(path) or _is_imported(language, change.start, path) for path in rewritten):
         return None
     return set(map(language.runner.target_of, rewritten))
 
 
 def _only_adds_tests(language: Language, change: Change, path: str, test_names: Collection[str]) -> bool:
+    if language.runner.only_adds_tests:
+        red = {**change.green, **language.files.with_tests_of(change.start, change.green, [path])}
+        versions = (tree[path].data if path in tree else b"" for tree in (change.start, red))
+        return language.runner.only_adds_tests(path, *versions)
     if not (syntax := language.syntax):
         return False
     before, after = _text(change.start, path), _text(change.green, path)

@@ -4,11 +4,12 @@ import os
 import posixpath
 from dataclasses import dataclass
 
+from fixbench import log
 from fixbench.environments.store import Prepared
 from fixbench.errors import FetchError, Rejected
 from fixbench.grading.pool import SandboxPool
 from fixbench.grading.workspace import Workspace
-from fixbench.languages.base import BUILD, Change, Plan, Scope, Suite, SuiteRun
+from fixbench.languages.base import BUILD, Change, Plan, Scope, SuiteRun
 from fixbench.languages.registry import by_name
 from fixbench.miner.classify import Classes, classify
 from fixbench.miner.drafting import draft_of
@@ -17,6 +18,7 @@ from fixbench.miner.importers import IMPORTER_SECONDS, joined, within_time
 from fixbench.miner.licenses import license_of
 from fixbench.miner.muting import muted
 from fixbench.miner.names import following_the_clock, made_by_the_fix
+from fixbench.miner.repeats import Runs, red_repeats
 from fixbench.miner.split import Split, split
 from fixbench.tasks.files import MAX_ROW_CHARS
 from fixbench.tasks.mirror import TreeError
@@ -134,77 +136,50 @@ def _verify(pool: SandboxPool, job: Job) -> Task:
 def _prove_with_control(
     pool: SandboxPool, parts: Split, change: Change, plan: Plan, repeats: int
 ) -> tuple[Prepared, _Proof]:
-    prepared = pool.environments.ensure(plan.environment, change.repo, change.date, lambda: change.start)
+    with log.step("environment"):
+        prepared = pool.environments.ensure(plan.environment, change.repo, change.date, lambda: change.start)
 
     def prove_in(where: Prepared) -> _Proof:
         # No model's code runs here, so one repository's candidates may share a sandbox and its build cache.
         with pool.workspace(where, owner=f"mining {change.repo}") as workspace:
-            return _prove(workspace, parts, change, plan, repeats)
+            workspace.keeps_caches = True
+            return _prove(workspace, parts, change, plan, repeats, pool.slow_suites)
 
     try:
         return prepared, prove_in(prepared)
     except _Doubtful:
-        copy = pool.environments.rebuilt(prepared, change.date, lambda: change.start)
+        with log.step("environment, as a control"):
+            copy = pool.environments.rebuilt(prepared, change.date, lambda: change.start)
         proof = prove_in(copy)
         pool.environments.adopt(prepared, copy)
         return prepared, proof
-
-
-def _always(test: str) -> bool:
-    return True
-
-
-def _never(test: str) -> bool:
-    return False
 
 
 def _tested(targets: list[str]) -> list[str]:
     return [target for target in targets if not target.startswith(BUILD)]
 
 
-def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repeats: int) -> _Proof:
-    """Red comes first: most rejections are candidates that already pass, and they need no green."""
-    red_tree, first_targets = parts.tree(parts.tests), _tested(plan.narrower or plan.targets)
-    red_suite = workspace.build(red_tree, first_targets)
-    red = red_suite(min(workspace.timeout, _LEAST_PATIENCE), _always)
-    if not (red.with_status("fail") or red.diagnostics or red.limit):
-        passed, skipped = (len(red.with_status(status)) for status in ("pass", "skip"))
-        own = workspace.language.runner.changed_tests(change, red.tests) or red.tests.keys()
-        kind = Rejected if own and own <= red.with_status("pass") else _Doubtful
-        raise kind("not_red", f"No test fails without the fix: {passed} passed, {skipped} skipped.")
-
-    targets, green_suite, green = _first_green(workspace, parts, plan)
-    if _tested(targets) != first_targets or red.limit:
-        # Built anew after a limit too: it may have been the build that met it, on a cache that was still cold.
-        red_suite = workspace.build(red_tree, _tested(targets))
-        red = red_suite(workspace.timeout, _never)
-    if red.limit and red.broken - green.broken:
-        raise _Doubtful("resource_limit", f"Red met the {red.limit} limit before its tests ran.", "Raise the limit.")
-    if not classify(change, workspace.language, [red], [green]).fail_to_pass:
-        raise _no_difference(workspace, change, green)
-
-    # A hang is waited out once, as long as grading would wait: what is merely slow must not count as red.
-    shorter = min(workspace.timeout, max(_LEAST_PATIENCE, _PATIENCE_FACTOR * green.seconds))
-    patience = shorter if red.limit == "time" else workspace.timeout
-    reds = [red, *(red_suite(patience, _never) for _ in range(repeats - 1))]
-    greens = [green, *(green_suite(workspace.timeout, _never) for _ in range(repeats - 1))]
+def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repeats: int, slow: set[str]) -> _Proof:
+    targets, reds, greens = _red_and_green(workspace, parts, change, plan, repeats, slow)
+    red = reds[0]
     if not (classes := classify(change, workspace.language, reds, greens)).fail_to_pass:
         raise Rejected("unstable", f"The repeats disagree on {', '.join(classes.unstable[:10])}.")
-    if further := within_time(workspace, parts.green, plan.importers, IMPORTER_SECONDS):
-        targets = [
-            *_tested(targets),
-            *further,
-            *(t for t in targets if t.startswith(BUILD) and t.removeprefix(BUILD) not in further),
-        ]
-        reds, greens = _with_importers(workspace, parts, further, reds, greens)
-    unfair = following_the_clock(workspace, change, greens[0]) | made_by_the_fix(workspace, change, reds[0], greens[0])
+    with log.step("importers"):
+        if further := within_time(workspace, parts.green, plan.importers, IMPORTER_SECONDS):
+            built = (t for t in targets if t.startswith(BUILD) and t.removeprefix(BUILD) not in further)
+            targets = [*_tested(targets), *further, *built]
+            reds, greens = _with_importers(workspace, parts, further, reds, greens)
+    with log.step("unfair names"):
+        unfair = following_the_clock(workspace, change, greens[0])
+        unfair |= made_by_the_fix(workspace, change, reds[0], greens[0])
     unfair |= workspace.language.runner.in_the_fix(change, greens[0].tests)
     if not (classes := classify(change, workspace.language, reds, greens, unfair)).fail_to_pass:
         raise Rejected(
             "unstable", f"Only names that follow the clock or the fix turn green: {', '.join(sorted(unfair)[:5])}."
         )
     if _more_than_text_may_matter(workspace, parts):
-        greens.append(workspace.run(parts.tree(parts.tests, parts.source_files), targets))
+        with log.step("green, with the source alone"):
+            greens.append(workspace.run(parts.tree(parts.tests, parts.source_files), targets))
         classes = classify(change, workspace.language, reds, greens, unfair)
         if not classes.fail_to_pass:
             if parts.generated:
@@ -215,7 +190,60 @@ def _prove(workspace: Workspace, parts: Split, change: Change, plan: Plan, repea
         start = workspace.run(parts.tree(), targets, muted=_tested(targets))
         if start.diagnostics:
             raise Rejected("dependency_change", workspace.relative(start.diagnostics[0].message))
-    return _Proof(classes, targets, red, greens, muted(workspace, parts, change, _tested(targets), greens))
+    with log.step("muting"):
+        return _Proof(classes, targets, red, greens, muted(workspace, parts, change, _tested(targets), greens))
+
+
+def _red_and_green(
+    workspace: Workspace, parts: Split, change: Change, plan: Plan, repeats: int, slow: set[str]
+) -> tuple[list[str], list[SuiteRun], list[SuiteRun]]:
+    """The targets that are kept, and each side's runs.
+
+    Red comes first: most rejections are candidates that already pass, and they need no green. A side is repeated
+    while it is still built. `slow` holds the repositories where that would be wasted on a suite that is then not kept.
+    """
+    red_tree = parts.tree(parts.tests)
+    with log.step("red"):
+        near = red = Runs(workspace, red_tree, _tested(plan.narrower or plan.targets), _LEAST_PATIENCE)
+    _require_red(workspace, change, near.first)
+    if not near.first.limit:
+        widens = near.targets != _tested(plan.targets) and change.repo not in slow
+        with log.step("red's repeats"):
+            near.at_least(repeats - widens)
+        if widens:
+            with log.step("red, whole suite"):
+                red = Runs(workspace, red_tree, _tested(plan.targets), SUITE_SECONDS)
+
+    with log.step("green"):
+        targets, green = _first_green(workspace, parts, plan)
+    if green.targets != plan.targets:
+        slow.add(change.repo)
+    if not (usable := [each for each in (red, near) if each.targets == _tested(targets) and not each.first.limit]):
+        # Built anew after a limit too: it may have been the build that met it, on a cache that was still cold.
+        with log.step("red, whole suite"):
+            usable = [Runs(workspace, red_tree, _tested(targets))]
+    red = usable[0]
+    if red.first.limit and red.first.broken - green.first.broken:
+        limit = red.first.limit
+        raise _Doubtful("resource_limit", f"Red met the {limit} limit before its tests ran.", "Raise the limit.")
+    if not classify(change, workspace.language, [red.first], [green.first]).fail_to_pass:
+        raise _no_difference(workspace, change, green.first)
+
+    with log.step("green's repeats"):
+        greens = green.at_least(repeats)
+    # A hang is waited out once, as long as grading would wait: what is merely slow must not count as red.
+    shorter = min(workspace.timeout, max(_LEAST_PATIENCE, _PATIENCE_FACTOR * green.first.seconds))
+    with log.step("red's repeats"):
+        reds = red_repeats(near, red, green.first, repeats, shorter if red.first.limit == "time" else 0)
+    return targets, reds, greens
+
+
+def _require_red(workspace: Workspace, change: Change, red: SuiteRun) -> None:
+    if not (red.with_status("fail") or red.diagnostics or red.limit):
+        passed, skipped = (len(red.with_status(status)) for status in ("pass", "skip"))
+        own = workspace.language.runner.changed_tests(change, red.tests) or red.tests.keys()
+        kind = Rejected if own and own <= red.with_status("pass") else _Doubtful
+        raise kind("not_red", f"No test fails without the fix: {passed} passed, {skipped} skipped.")
 
 
 def _with_importers(
@@ -224,29 +252,23 @@ def _with_importers(
     """Each repeat, with the importers' tests added. Red is repeated only if one of them fails there."""
     more_greens = [joined(*further.values())]
     if len(greens) > 1:
-        suite = workspace.build(parts.green, list(further))
-        more_greens += [suite(workspace.timeout, _never) for _ in greens[1:]]
-    suite = workspace.build(parts.tree(parts.tests), list(further))
-    first = suite(workspace.timeout, _never)
-    differs = first.with_status("fail") - more_greens[0].with_status("fail")
-    more_reds = [first, *(suite(workspace.timeout, _never) if differs else first for _ in reds[1:])]
+        more_greens += Runs(workspace, parts.green, list(further)).at_least(len(greens) - 1)
+    red = Runs(workspace, parts.tree(parts.tests), list(further))
+    differs = red.first.with_status("fail") - more_greens[0].with_status("fail")
+    more_reds = red.at_least(len(reds)) if differs else [red.first] * len(reds)
     return list(map(joined, reds, more_reds)), list(map(joined, greens, more_greens))
 
 
-def _first_green(workspace: Workspace, parts: Split, plan: Plan) -> tuple[list[str], Suite, SuiteRun]:
-    """The targets that are kept, and green's first run. What does not build even with the fix is no part of a task."""
-    targets = plan.targets
-    suite = workspace.build(parts.green, targets)
-    green = suite(min(workspace.timeout, SUITE_SECONDS), _always) if plan.narrower else suite(workspace.timeout, _never)
-    if plan.narrower and (green.limit or not green.with_status("pass")):
-        targets = plan.narrower
-        suite = workspace.build(parts.green, targets)
-        green = suite(workspace.timeout, _never)
-    prepared = workspace.prepared
+def _first_green(workspace: Workspace, parts: Split, plan: Plan) -> tuple[list[str], Runs]:
+    """The targets that are kept, and green's runs. What does not build even with the fix is no part of a task."""
+    runs = Runs(workspace, parts.green, plan.targets, SUITE_SECONDS if plan.narrower else 0)
+    if plan.narrower and (runs.first.limit or not runs.first.with_status("pass")):
+        runs = Runs(workspace, parts.green, plan.narrower)
+    prepared, green = workspace.prepared, runs.first
     messages = [diagnostic.message for diagnostic in green.diagnostics if not diagnostic.unit.startswith(BUILD)]
     if any(name in message for name in prepared.unavailable for message in messages):
         raise FetchError(f"Cannot fetch a dependency: {prepared.complaint}", "Check the network, mirrors and logins.")
-    return [target for target in targets if target not in green.broken], suite, green
+    return [target for target in runs.targets if target not in green.broken], runs
 
 
 def _no_difference(workspace: Workspace, change: Change, green: SuiteRun) -> Rejected:

@@ -37,11 +37,14 @@ class Session:
     def has_output(self) -> bool:
         return bool(self._built)
 
-    def put(self, tree: Tree) -> None:
-        """Make the folder hold `tree` and what was kept. A changed file is newer than all else; others keep their times."""
+    def put(self, tree: Tree, spared: str = "") -> None:
+        """Make the folder hold `tree` and what was kept. A changed file is newer than all else; others keep their times.
+
+        Folders with the name `spared` stay as commands left them, where the tree still has their parents.
+        """
         changed = {*changed_paths(self._tree, tree), *(self._built & self._tree.keys())}
         if not changed and not self._half_built:
-            return self.reset()
+            return self.reset(spared)
         fresh = {path: tree[path] for path in sorted(changed) if path in tree}
         gone = changed - tree.keys()
         listing = parse_listing(self._listing)
@@ -54,8 +57,8 @@ class Session:
             fresh |= {path: file for path, file in tree.items() if file.mode == SUBMODULE}
         # Some caches, such as Python's bytecode, trust a file whose size and whole second are unchanged.
         versions = [(path, len(file.data)) for path, file in fresh.items()]
-        used = max((self._stamps.get(version, 0) for version in versions), default=0) if self._built else 0
-        self._listing = self._step("put", str(used), stdin=archive(fresh))
+        used = max((self._stamps.get(version, 0) for version in versions), default=0) if self._built or spared else 0
+        self._listing = self._step("put", spared, str(used), stdin=archive(fresh))
         self._stamps |= dict.fromkeys(versions, int(self._listing.rpartition(b"\0")[2]))
         self._tree, self._built, self._half_built = dict(tree), self._built - changed, False
         self._note_counts()
@@ -73,10 +76,10 @@ class Session:
         self._listing = listing
         self._note_counts()
 
-    def reset(self) -> None:
+    def reset(self, spared: str = "") -> None:
         """Undo what commands did to the folder since `put` or `keep`, and empty the home and temporary folders."""
         if self.sandbox.commands != self._commands or self.sandbox.has_started:
-            self._listing = self._step("reset")
+            self._listing = self._step("reset", spared)
             self._note_counts()
 
     def changed(self) -> set[str]:

@@ -1,6 +1,6 @@
-# tree.sh STEP TREE SAVED HOME TMP [SECOND]: the steps with which a session fills and lists its folder.
+# tree.sh STEP TREE SAVED HOME TMP [SPARED [SECOND]]: the steps with which a session fills and lists its folder.
 # SAVED is a copy of TREE that no command works in. TMP may be empty, for a folder that must be left alone.
-step=$1 tree=$2 saved=$3 home=$4 tmp=$5 used_second=$6
+step=$1 tree=$2 saved=$3 home=$4 tmp=$5 spared=$6 used_second=$7
 before=$saved.before now=$saved.now
 
 empty() {
@@ -22,9 +22,17 @@ list() {
         \( -type d -printf 'd 0 - %P\0' -o -printf '%y %s %m,%i,%C@ %P\0' \) 2>/dev/null || true
 }
 
+spare() {
+    find "$tree" -type d -name "$spared" -prune -printf './%P\0' | while IFS= read -rd '' folder; do
+        [ ! -d "$saved/${folder%/*}" ] || printf '%s\0' "$folder"
+    done | tar -cf "$saved.spared" -C "$tree" --null -T -
+}
+
 reset() {
+    [ -z "$spared" ] || spare 2>/dev/null || spared=
     empty "$tree" "$home" ${tmp:+"$tmp"}
     cp -Rp "$saved/." "$tree"
+    [ -z "$spared" ] || tar -xf "$saved.spared" --no-same-owner --skip-old-files -C "$tree"
     list
     tick # So that any later write gives a file another change time than the listed one.
 }

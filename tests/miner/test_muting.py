@@ -62,3 +62,48 @@ def test_a_python_test_that_takes_the_name_of_an_old_one_rewrites_it():
         rewritten("python", PYTHON, {"tests/test_a.py": PYTHON["tests/test_a.py"] + "def test_new(): ...\n"}) == set()
     )
     assert rewritten("python", once, {"tests/test_a.py": once["tests/test_a.py"] * 2}) == {"tests/test_a.py"}
+
+
+JAVA = "import a.B;\n\nclass ATest {{\n  @Test\n  void old() {{ {} }}\n{}}}\n"
+RUST = "pub fn f() {{ {} }}\n\n#[cfg(test)]\nmod tests {{\n{}    #[test]\n    fn old() {{}}\n}}\n"
+SCRIPT = "describe('a', () => {{\n  it('old', () => {{ {} }})\n{}}})\n"
+
+
+@pytest.mark.parametrize(
+    ("language", "path", "before", "after", "expected"),
+    [
+        *(
+            ("java", "src/test/java/ATest.java", JAVA.format("", ""), after, expected)
+            for after, expected in [
+                (
+                    "import c.D;\n" + JAVA.format("", "\n  /** Why. */\n  @Test(timeout = 1)\n  void fresh() {}\n"),
+                    set(),
+                ),
+                (JAVA.format("more();", ""), {"."}),
+                (JAVA.format("", "  @Before\n  void setUp() {}\n"), {"."}),
+            ]
+        ),
+        *(
+            ("rust", "src/lib.rs", RUST.format("", ""), after, expected)
+            for after, expected in [
+                (RUST.format("fixed();", "    #[test]\n    #[should_panic]\n    fn fresh() {}\n\n"), set()),
+                (RUST.format("fixed();", "    #[should_panic]\n"), None),
+                (RUST.format("fixed();", "    fn f() {}\n"), None),
+            ]
+        ),
+        *(
+            ("javascript", "test/a.test.js", SCRIPT.format("", ""), after, expected)
+            for after, expected in [
+                (SCRIPT.format("", "  describe('b', () => {\n    it('fresh', () => {})\n  })\n"), set()),
+                (SCRIPT.format("more()", ""), {"test/a.test.js"}),
+                (SCRIPT.format("", "  beforeEach(reset); it('fresh', () => {})\n"), {"test/a.test.js"}),
+                (SCRIPT.format("", "  it.only('fresh', () => {})\n"), {"test/a.test.js"}),
+                ("import 'effects'\n" + SCRIPT.format("", ""), {"test/a.test.js"}),
+            ]
+        ),
+    ],
+)
+def test_a_test_that_is_added_inside_a_class_a_module_or_a_suite_rewrites_nothing(
+    language, path, before, after, expected
+):
+    assert rewritten(language, {path: before}, {path: after}) == expected

@@ -45,6 +45,7 @@ JAVA = Language(
         target_of=paths.module_of,
         tests_in=_tests_in,
         changed_tests=symbols.changed_tests,
+        only_adds_tests=symbols.only_adds_tests,
         parent=_parent,
         new_test_path=_new_test_path,
         by_hand=runner.by_hand,

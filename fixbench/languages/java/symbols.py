@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from fixbench.languages.additions import only_gains
 from fixbench.languages.base import Change, Outcome, SuiteRun
 from fixbench.languages.grammar import text
 from fixbench.languages.java import paths
@@ -12,6 +13,8 @@ from fixbench.tasks.tree import Tree
 
 if TYPE_CHECKING:
     from tree_sitter import Node
+
+_IS_A_TEST = re.compile(r"(@(?!Override)\w+(\(.*\))?\s+)*@(Parameterized|Repeated)?Test\b")
 
 
 class _Member(NamedTuple):
@@ -54,6 +57,18 @@ def changed_tests(change: Change, tests: Mapping[str, Outcome]) -> set[str]:
     names = {(member.holder, member.name) for path in change.tests for member in _changed(change, path)}
     parts = ((test, *test.partition("::")[::2]) for test in tests)
     return {test for test, holder, name in parts if (holder.rpartition(".")[2], re.split(r"[\[(]", name)[0]) in names}
+
+
+def only_adds_tests(path: str, before: bytes, after: bytes) -> bool:
+    """Importing a name runs no code."""
+    harmless, waiting = [], [GRAMMAR.parse(after)]
+    while waiting:
+        node = waiting.pop()
+        if node.type == "import_declaration" or (node.type == "method_declaration" and _IS_A_TEST.match(text(node))):
+            harmless.append(node)
+        elif node.type in ("program", "class_declaration", "class_body"):
+            waiting += node.named_children
+    return only_gains(before, after, harmless)
 
 
 def new_symbols(change: Change, red: SuiteRun) -> list[str]:

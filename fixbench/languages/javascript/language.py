@@ -41,6 +41,7 @@ JAVASCRIPT = Language(
     TestRunner(
         build=runner.JavaScriptSuite,
         changed_tests=symbols.changed_tests,
+        only_adds_tests=symbols.only_adds_tests,
         parent=_parent,
         new_test_path=_new_test_path,
         by_hand=runner.by_hand,

@@ -5,17 +5,19 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from fixbench.languages.additions import only_gains
 from fixbench.languages.base import Change, Outcome, SuiteRun
 from fixbench.languages.grammar import text
 from fixbench.languages.javascript import paths
 from fixbench.languages.javascript.grammar import tree_sitter_language
 from fixbench.languages.javascript.packages import text_of
-from fixbench.tasks.tree import Tree
+from fixbench.tasks.tree import File, Tree
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _DEFINES_A_TEST = re.compile(r"(\w+\.)?(it|test|specify)\b")
+_WHOLE_TEST = re.compile(r"(it|test|specify|describe)(\.each\b|\()")
 _FILLED_IN = re.compile(r"\$\{[^}]*\}|%[a-z#$]|\$\w[\w.]*|\\.")
 _NAMED = (
     "function_declaration", "generator_function_declaration", "function_signature", "class_declaration",
@@ -56,6 +58,13 @@ def changed_tests(change: Change, tests: Mapping[str, Outcome]) -> set[str]:
         ending = re.compile(rf"(::| > )({'|'.join(patterns) or '(?!)'})( #\d+)?$")
         changed |= {test for test, seen in tests.items() if seen.unit == path and (not before or ending.search(test))}
     return changed
+
+
+def only_adds_tests(path: str, before: bytes, after: bytes) -> bool:
+    statements = (node for node in _nodes({path: File(after)}, path) if node.type == "expression_statement")
+    tests = (node for node in statements if _WHOLE_TEST.match(text(node)))
+    # A suite that begins as before is an old one, whatever it has gained.
+    return only_gains(before, after, (node for node in tests if (node.text or b"").partition(b"\n")[0] not in before))
 
 
 def _definitions(tree: Tree, path: str) -> dict[str, tuple[str, int]]:

@@ -92,10 +92,10 @@ def uv(
 
 
 def installation(sandbox: Sandbox, pins: Sequence[str], sources: Sources) -> Callable[[str], Completed]:
-    """One command that installs `pins`. Its date is for the tools that build a source release."""
+    """One command that installs `pins`, and removes all else. Its date is for the tools that build a source release."""
     names = [pin.name for pin in parsed(pins)]
     route = routing.route(sandbox, sources)
-    arguments = ["pip", "install", "--no-deps", "-r", "-"]
+    arguments = ["pip", "install", "--exact", "--no-deps", "-r", "-"]
     arguments += [f"--requirements={path}" for path in routing.pin_to_indexes(sandbox, sources, names)]
     return lambda date: uv(sandbox, *arguments, date=date, lifted=names, stdin="\n".join(pins), route=route)
 

@@ -21,6 +21,7 @@ from fixbench.languages.python.recipe import EVERY_NAME, Options, Sources, Wishe
 from fixbench.languages.python.requirements import marker_facts, parsed, without_chores
 from fixbench.languages.python.runner import enter, python_of
 from fixbench.languages.python.sources import sources_of
+from fixbench.sandbox.backend import ENV
 from fixbench.sandbox.sandbox import Sandbox
 from fixbench.tasks.records import Environment
 from fixbench.tasks.tree import File, Tree
@@ -34,6 +35,11 @@ PTH = "import os, sys; sys.path += [os.path.normpath(os.path.join(os.environ.get
 _IMPORT = re.compile(rb"^ *(?:import|from) ([A-Za-z_][\w.]*)", re.M)
 _MAX_WARMED = 1000
 _WARMING_SECONDS = 300
+_VENV = ("venv", "--no-project", "--allow-existing", "--python")
+_DISOWN = """
+[ "$1" = "$2" ] || rm -rf "$1/venv"
+[ ! -e "$1/own-files" ] || xargs -0 rm -rf <"$1/own-files"
+"""
 _STRAYS = """
 import importlib.util, os, sys
 for name in sys.argv[1:]:
@@ -86,14 +92,19 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
     return Resolved(environment.model_copy(update=update), notice=" ".join(filter(None, notices)))
 
 
+def family(environment: Environment) -> str | None:
+    """Only where a name and a version tell all about a package, and nothing else has written among them."""
+    options = options_of(environment)
+    return None if options.extensions or environment.setup or options.sources != Sources() else environment.image
+
+
 def _make_venv(sandbox: Sandbox, environment: Environment) -> str:
-    """Returns the interpreter's version."""
+    """Returns the interpreter's version. A parent's packages stay, unless their scripts name another folder."""
+    sandbox.script(_DISOWN, sandbox.env, ENV)
     for program in (f"python{interpreters.minor(environment.toolchain)}", "python3"):
         if not (done := sandbox.run([program, "-c", _IDENTIFY], stderr=False)).code:
             version, executable = done.text.strip().split(" ", 1)
-            if not (
-                done := installer.uv(sandbox, "venv", "--no-project", "--python", executable, f"{sandbox.env}/venv")
-            ).code:
+            if not (done := installer.uv(sandbox, *_VENV, executable, f"{sandbox.env}/venv")).code:
                 return version.rstrip("+")
     raise SetupError(f"Python does not work in the sandbox:\n{last_words(done.text)}", "Check `toolchain` and `image`.")
 
@@ -209,10 +220,16 @@ def _point_at_tree(sandbox: Sandbox, options: Options) -> None:
     python = python_of(sandbox)
     site = sandbox.must([python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"]).decode().strip()
     files = {"fixbench.pth": File(PTH.format(sandbox.cwd, options.roots).encode()), "sitecustomize.py": File(b"")}
+    scripts: dict[str, File] = {}
     for distribution in options.distributions:
         files |= distributions.metadata_files(distribution)
-        sandbox.put(f"{sandbox.env}/venv/bin", distributions.scripts(distribution, python))
-    sandbox.put(site, files)
+        scripts |= distributions.scripts(distribution, python)
+    own = set()
+    for folder, tree in ((f"{sandbox.env}/venv/bin", scripts), (site, files)):
+        sandbox.put(folder, tree)
+        own |= {f"{folder}/{path.partition('/')[0]}\0" for path in tree}
+    # They tell of this commit, so an environment that is built on this one removes them.
+    sandbox.put(sandbox.env, {"own-files": File("".join(sorted(own)).encode())})
 
 
 def _require_usable(sandbox: Sandbox, options: Options, built: Sequence[Built]) -> None:

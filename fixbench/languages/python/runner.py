@@ -51,6 +51,7 @@ class PythonSuite:
         tests = [path for path in tree if paths.FILES.role_of(path, self._options.test_paths) == "test"]
         wanted = [target for target in targets if target not in muted]
         sources = [t.removeprefix(BUILD) for t in wanted if t.startswith(BUILD) and t.removeprefix(BUILD) in tree]
+        self._sources = [(BUILD + path, path, self._module(path)) for path in sources]
         plan = {
             "tree": sandbox.cwd,
             "tmp": sandbox.tmp,
@@ -58,7 +59,7 @@ class PythonSuite:
             "folder": self._options.folder,
             "suites": [t for t in wanted if t not in tree and any(is_below(path, t) for path in tests)],
             "files": [target for target in wanted if target in tree],
-            "sources": [(BUILD + path, path, self._module(path)) for path in sources],
+            "sources": self._sources,
             "test_files": tests,
             "modules": [path for path in tests if paths.is_test_module(path) or path in wanted],
             "muted": sorted(muted),
@@ -73,6 +74,8 @@ class PythonSuite:
         result = SuiteRun()
         run_tests(self._sandbox, self.judge, result, timeout, decisive, self._clean)
         result.diagnostics = [self._located(d) for d in dict.fromkeys(result.diagnostics) if d.unit not in self._muted]
+        # A file that was imported once needs no second check.
+        self._sources[:] = [source for source in self._sources if result.limit or source[0] in result.broken]
         result.log = summary(result)
         return result
 

@@ -142,7 +142,19 @@ def differ_only_in_movable_tests(before: bytes, after: bytes) -> bool:
 
 def test_functions(data: bytes) -> dict[str, bytes]:
     """Each function's text, by its modules in this file and its name."""
-    found, waiting = {}, [(GRAMMAR.parse(data), "")]
+    return {name: node.text or b"" for name, node in _functions(data)}
+
+
+def marked_functions(data: bytes) -> Iterator["Node"]:
+    """Those that are tests."""
+    for _, node in _functions(data):
+        above = node
+        while (above := above.prev_named_sibling or node).type == "attribute_item":
+            yield from [node] if _IS_A_TEST.match(text(above)) else []
+
+
+def _functions(data: bytes) -> Iterator[tuple[str, "Node"]]:
+    waiting = [(GRAMMAR.parse(data), "")]
     while waiting:
         holder, above = waiting.pop()
         for node in holder.named_children:
@@ -150,5 +162,4 @@ def test_functions(data: bytes) -> dict[str, bytes]:
             if name and body and node.type == "mod_item":
                 waiting.append((body, f"{above}{text(name)}::"))
             elif name and node.type == "function_item":
-                found[above + text(name)] = node.text or b""
-    return found
+                yield above + text(name), node

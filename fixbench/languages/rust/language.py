@@ -34,6 +34,7 @@ RUST = Language(
     TestRunner(
         build=runner.RustSuite,
         changed_tests=symbols.changed_tests,
+        only_adds_tests=symbols.only_adds_tests,
         in_the_fix=symbols.in_the_fix,
         exports_tests=inline.differ_only_in_movable_tests,
         new_test_path=_new_test_path,

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from fixbench.languages.additions import only_gains
 from fixbench.languages.base import Change, Outcome, SuiteRun
 from fixbench.languages.grammar import text
 from fixbench.languages.rust import inline, paths
@@ -34,6 +35,10 @@ def changed_tests(change: Change, tests: Mapping[str, Outcome]) -> set[str]:
             endings = (f"{path}::{name}" if seen.unit == path else f"::{module}::{name}" for name in names)
             changed |= {test} if test.endswith(tuple(endings)) else set()
     return changed
+
+
+def only_adds_tests(path: str, before: bytes, after: bytes) -> bool:
+    return only_gains(before, after, inline.marked_functions(after))
 
 
 def in_the_fix(change: Change, tests: Mapping[str, Outcome]) -> set[str]:

@@ -12,6 +12,7 @@ from contextlib import suppress
 import fixbench_django
 
 path, module, folder, *django = sys.argv[1:]
+sys.dont_write_bytecode = True  # pytest may compile it under other rules for warnings.
 
 
 def checked(step):
