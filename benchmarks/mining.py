@@ -1,106 +1,51 @@
-"""Mining in Docker, against plain scripts.  python -m benchmarks.mining REPO [--cold] [--python PATH]
+"""Mining in Docker, against the bare tests.  python -m benchmarks.mining REPO SET --test CMD [--install CMD]
 
-Every side decides the newest candidates of REPO with the same number of workers. A plain script checks out the fix,
-runs the tests, puts the source back, and runs them again; it calls a task what fails then and passed before.
-The toolchain's base snapshot is built beforehand, as the scripts' image is. The environments stay in the cache.
+SET was mined here, so its environments are ready. Its newest tasks and commits that are not red are decided again: by the
+plain script of benchmarks/plain.py once its caches are warm, and by fixbench with one repeat and with three. Each has one
+worker. It prints where fixbench's time went, and whether its rows are those of SET, which another version may have mined.
 """
 
 import argparse
-import os
-import secrets
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
-from pathlib import Path
 
-from benchmarks.timing import FIXBENCH, alternate, run, scratch
-from fixbench.tasks.sets import open_set
+from benchmarks import plain
+from benchmarks.timing import scratch, shares, timed_steps
 
-
-def output(*command, cwd=None):
-    return subprocess.run(command, cwd=cwd, check=True, capture_output=True, text=True).stdout
-
-
-def plain_script(repo, commits, test, jobs, folder):
-    """The commits that are tasks. Each worker has a clone, at a new path, so only dependencies are in Go's cache."""
-
-    def work(share):
-        clone = folder()
-        run("git", "clone", "--quiet", "--shared", "--no-checkout", repo, clone)
-        for commit in share:
-            run("git", "checkout", "--quiet", "--force", commit, cwd=clone)
-            changed = output("git", "diff", "--name-only", "--no-renames", f"{commit}^", commit, cwd=clone).split("\n")[
-                :-1
-            ]
-            packages = sorted({f"./{Path(path).parent}" for path in changed if path.endswith(".go")})
-            green = test(clone, packages)
-            source = [path for path in changed if path.endswith((".go", ".py")) and "test" not in path]
-            run("git", "restore", f"--source={commit}^", "--", *source, cwd=clone)
-            if not test(clone, packages) and green:
-                yield commit
-
-    with ThreadPoolExecutor(jobs) as pool:
-        return set().union(*pool.map(lambda index: set(work(commits[index::jobs])), range(jobs)))
-
-
-def passes(*command, **options):
-    return subprocess.run(command, capture_output=True, check=False, **options).returncode == 0
-
-
-def in_a_cold_container(clone, packages):
-    """It is spared the downloads: the modules come from this machine."""
-    mounts = ["-v", f"{clone}:/src", "-v", f"{output('go', 'env', 'GOMODCACHE').strip()}:/go/pkg/mod:ro", "-w", "/src"]
-    return passes(
-        "docker", "run", "--rm", "--network=none", *mounts, "golang:1.26", "go", "test", "-vet=off", *packages
-    )
+COMPARED = (
+    "reason",
+    "FAIL_TO_PASS",
+    "PASS_TO_PASS",
+    "failure_kind",
+    "test_targets",
+    "muted_tests",
+    "muted_targets",
+    "flags",
+)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("repo", type=lambda path: Path(path).absolute())
-    parser.add_argument("--candidates", type=int, default=20)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--cold", action="store_true", help="compare with cold containers, environment included")
-    parser.add_argument("--python", help="for a Python repository: an interpreter that has its test dependencies")
-    args = parser.parse_args()
-    listed = output(*FIXBENCH, "mine", args.repo, "--dry-run").splitlines()
-    commits = [line.split()[1] for line in listed[: args.candidates]]
-
-    def on_the_host(clone, packages):
-        if args.python:
-            return passes(args.python, "-m", "pytest", "-q", cwd=clone, env=os.environ | {"PYTHONPATH": "src"})
-        return passes("go", "test", "-vet=off", "-count=1", *packages, cwd=clone)
-
+    plain.add_arguments(parser)
+    parser.add_argument("--commits", type=int, default=10)
+    parser.add_argument("--repeats", type=int, nargs="+", default=[1, 3])
+    options = parser.parse_args()
+    known = {commit: row for commit, row in plain.verdicts(options.set).items() if row["reason"] in ("task", "not_red")}
+    commits = plain.newest_first(options.repo, known)[: options.commits]
     with scratch() as folder:
-
-        def mine(repeats, *flags):
-            mined = folder()
-            named = [word for commit in commits for word in ("--commit", commit)]
-            settings = ["--sandbox", "docker", "-j", args.jobs, "--repeats", repeats, "-o", mined]
-            run(*FIXBENCH, "mine", args.repo, *named, *settings, *flags)
-            return {task.fix_commit for task in open_set(mined).tasks}
-
-        def script(test):
-            return plain_script(args.repo, commits, test, args.jobs, folder)
-
-        mine(1)
-        if args.cold:
-            # Under a new name, a repository has no mirror and no environment yet.
-            ours = {"one repeat, environment included": lambda: mine(1, "--name", f"benchmark/{secrets.token_hex(4)}")}
-            sides = {"a cold container for each run": lambda: script(in_a_cold_container), **ours}
-        else:
-            script(on_the_host)
-            sides = {
-                "on the host, warm": lambda: script(on_the_host),
-                "one repeat": lambda: mine(1),
-                "three repeats": lambda: mine(3),
-            }
-        medians, tasks = alternate(sides, args.rounds)
-    names = list(sides)
-    for before, name in pairwise(names):
-        agreed = len(commits) - len(tasks[before] ^ tasks[name])
-        print(f"{name} / {before}: {medians[name] / medians[before]:.3f}; same verdict on {agreed} of {len(commits)}")
+        clone = plain.cloned(options.repo, folder())
+        plain.with_and_without(clone, commits[0], options)
+        bare = sum(plain.with_and_without(clone, commit, options)[2] for commit in commits)
+        tasks = sum(known[commit]["reason"] == "task" for commit in commits)
+        print(f"{len(commits)} commits, {tasks} tasks; the bare tests took {bare:.1f} s", flush=True)
+        for repeats in options.repeats:
+            flags = ["--name", known[commits[0]]["repo"], "--sandbox=docker", f"--repeats={repeats}", "-j1"]
+            flags += [*(f"--commit={commit}" for commit in commits), "-o", output := folder()]
+            seconds, steps = timed_steps("mine", options.repo, *flags)
+            rows = plain.verdicts(output)
+            differing = [(c[:12], k) for c in commits for k in COMPARED if rows[c].get(k) != known[c].get(k)]
+            print(
+                f"--repeats {repeats}: {seconds / bare:.2f} times the bare tests; differs from SET in {differing or 'nothing'}"
+            )
+            print(f"  {shares(steps)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """What the benchmarks share: sides that take turns in one run, and their medians."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,6 +23,24 @@ def run(*command, **options):
             log.seek(0)
             sys.exit(f"{command} failed:\n{log.read().decode()[-2000:]}")
     return usage.ru_maxrss / 1024
+
+
+def timed_steps(*arguments, **options):
+    """Run fixbench. Returns its seconds, and those of each step that its log names."""
+    began = time.perf_counter()
+    done = subprocess.run([*FIXBENCH, *arguments, "--verbose"], capture_output=True, text=True, **options)
+    seconds, steps = time.perf_counter() - began, Counter()
+    if done.returncode:
+        sys.exit(f"fixbench failed:\n{done.stderr[-2000:]}")
+    for spent, step in re.findall(r"ended after ([\d.]+) s: step: (.*)", done.stderr):
+        steps[step] += float(spent)
+    return seconds, steps + Counter({"start-up, git and sandboxes": seconds - steps.total()})
+
+
+def shares(steps):
+    return "; ".join(
+        f"{step} {share:.0%}" for step, spent in steps.most_common() if (share := spent / steps.total()) > 0.005
+    )
 
 
 def alternate(sides, rounds):
