@@ -43,7 +43,7 @@ from fixbench.workers.local import Needs, Workers, concurrently
 from fixbench.workers.opening import open_workers
 
 # Raise it when a release may accept commits that earlier ones rejected, so that their rejections are tried again.
-_RULES = 3
+_RULES = 4
 PATIENCE = 8
 """A repository with no task is given up after this many candidates that fail in the same way."""
 

@@ -92,3 +92,12 @@ def test_a_locked_release_of_the_project_stays_for_the_tools_that_need_it(sandbo
     commits = start | {"index.js": "module.exports = 2;\n"}, {"index.js": "module.exports = 3;\n", "a.test.js": test}
     (task,) = load_tasks(mined(tmp_path / "mined", commits))
     assert task.FAIL_TO_PASS == ["a.test.js::odd"]
+
+
+def test_under_pnpm_a_runner_finds_the_hoisted_packages_as_it_does_through_its_own_command(sandbox, tmp_path):
+    """mocha brings `ms` along."""
+    manifest = {"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "10.2.0"}, "packageManager": "pnpm@9.0.0"}
+    test = 'it("waits", () => require("assert").strictEqual(require("../index.js"), require("ms")("1s")));\n'
+    start = {"package.json": json.dumps(manifest), "index.js": "module.exports = 1;\n"}
+    (task,) = load_tasks(mined(tmp_path, (start, {"index.js": "module.exports = 1000;\n", "test/a.js": test})))
+    assert task.FAIL_TO_PASS == ["test/a.js::waits"]

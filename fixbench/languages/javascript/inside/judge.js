@@ -57,7 +57,7 @@ function startStep() {
   write("order", JSON.stringify({ ...order, without: step.without, nodeFlags: step.nodeFlags }));
   write("events.log", "");
   const words = launch.words[step.runner]({ ...step, folder }, step.whole ? null : files, { cache: plan.cache, without: step.without });
-  const variables = { ...step.variables, ...launch.ONE_WORKER, FIXBENCH_MUST_FAIL: plan.secret, FIXBENCH_RUNNER: __filename };
+  const variables = { ...launch.pnpmVariables(folder, step.runner), ...step.variables, ...launch.ONE_WORKER, FIXBENCH_MUST_FAIL: plan.secret, FIXBENCH_RUNNER: __filename };
   say("next", "", "", "", launch.shell(folder, variables, ["node", ...(step.runner === "node" ? [] : step.nodeFlags), ...words]));
 }
 

@@ -19,6 +19,12 @@ function program(folder, name, command = name) {
 }
 exports.program = program;
 
+// What pnpm's own command for a runner sets. Without it, the runner and its plug-ins miss the packages that were hoisted.
+exports.pnpmVariables = (folder, name) => {
+  const [, store, own] = program(folder, name).file.match(/^(.*\/\.pnpm)\/([^/]+)\//) || [];
+  return store ? { NODE_PATH: [`${store}/${own}/node_modules`, `${store}/node_modules`, process.env.NODE_PATH].filter(Boolean).join(":") } : {};
+};
+
 const escaped = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
 
 // `files` is null for all that the project's own settings choose.
