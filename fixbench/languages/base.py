@@ -170,6 +170,10 @@ def _in_unit(path: str, source: bytes, tests: Mapping[str, Outcome]) -> set[str]
     return {test for test, outcome in tests.items() if outcome.unit == path}
 
 
+def _names_it(path: str, code: bytes) -> bool:
+    return PurePosixPath(path).stem.encode(errors="surrogateescape") in code
+
+
 def _beside(neighbour: str) -> str:
     return str(PurePosixPath(neighbour).with_stem("test_reported_issue"))
 
@@ -192,6 +196,8 @@ class TestRunner:
     """Those of the tests that the commit is known to add or change."""
     only_adds_tests: Callable[[str, bytes, bytes], bool] | None = None
     """Whether a file's second version is its first with more tests. By default `Syntax` tells, for top-level functions."""
+    may_load: Callable[[str, bytes], bool] = _names_it
+    """Whether this code shows any sign of loading the file with this path."""
     in_the_fix: Callable[[Change, Mapping[str, Outcome]], set[str]] = lambda *_: set()
     """Those that are written in the files of the fix and are not protected there. They are never graded."""
     exports_tests: Callable[[bytes, bytes], bool] = lambda *_: False

@@ -92,9 +92,8 @@ def _only_adds_tests(language: Language, change: Change, path: str, test_names: 
 
 
 def _is_imported(language: Language, tree: Tree, path: str) -> bool:
-    """By any sign: another file of code has this one's name in it."""
-    stem = posixpath.splitext(posixpath.basename(path))[0].encode()
-    return any(stem in file.data for other, file in tree.items() if other != path and language.files.owns(other))
+    others = (file.data for other, file in tree.items() if other != path and language.files.owns(other))
+    return any(language.runner.may_load(path, code) for code in others)
 
 
 def _text(tree: Tree, path: str) -> str:

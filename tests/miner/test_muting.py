@@ -107,3 +107,11 @@ def test_a_test_that_is_added_inside_a_class_a_module_or_a_suite_rewrites_nothin
     language, path, before, after, expected
 ):
     assert rewritten(language, {path: before}, {path: after}) == expected
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"), [("res.send(1)", {"test/res.send.js"}), ("require('./res.send')", None)]
+)
+def test_a_javascript_test_is_imported_only_by_its_path(other, expected):
+    start = {"test/res.send.js": "it('a', f)\n", "test/other.js": other}
+    assert rewritten("javascript", start, {"test/res.send.js": "it('a', g)\n"}) == expected

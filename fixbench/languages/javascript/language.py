@@ -15,6 +15,12 @@ def _parent(test: str) -> str | None:
     return f"{path}::{name.rpartition(' > ')[0]}" if name else None
 
 
+def _may_load(path: str, code: bytes) -> bool:
+    """By a path that ends in its name or, for an index, by any path."""
+    stem = posixpath.splitext(posixpath.basename(path))[0].encode(errors="surrogateescape")
+    return stem == b"index" or bool(re.search(rb"""/%s(\.\w+)?["'`]""" % re.escape(stem), code))
+
+
 def _new_test_path(neighbour: str) -> str:
     """Named as its neighbour is, so that the runner's settings find it."""
     folder, name = posixpath.split(neighbour)
@@ -42,6 +48,7 @@ JAVASCRIPT = Language(
         build=runner.JavaScriptSuite,
         changed_tests=symbols.changed_tests,
         only_adds_tests=symbols.only_adds_tests,
+        may_load=_may_load,
         parent=_parent,
         new_test_path=_new_test_path,
         by_hand=runner.by_hand,
