@@ -21,6 +21,8 @@ _UNREACHED = re.compile(
     r"ENOTFOUND|EAI_AGAIN|ETIMEDOUT|ECONN\w+|ENETUNREACH|ENOSPC|EINTEGRITY|CERT_|UNABLE_TO_\w+|\b(E|FETCH_)(40[134]|429|5\d\d)\b"
     r"|Request failed|Response Code|network connection|Could not read from remote|unable to access"
 )
+# It would hang on being given one.
+_TAKES_NO_REPORTER = re.compile(r"vitest@0\.\d\.")
 _UNLOCKED = "fixbench: not as locked"
 
 
@@ -44,6 +46,8 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
             raise FetchError(said, "Check the network, mirrors and logins.")
         raise Rejected("environment", said, "`system_packages` or `toolchain` in fixbench.toml may help.")
     resolved_on, version, *dependencies = sandbox.must(["cat", f"{sandbox.work}/installed"], cwd="/").decode().split()
+    if old := next(filter(_TAKES_NO_REPORTER.match, dependencies), ""):
+        raise Rejected("environment", f"{old} cannot report to fixbench, which needs 0.10.", "Mine with --since.")
     options = options.model_copy(update={"resolved_on": resolved_on, "oldest_node": None})
     update = {"toolchain": version, "dependencies": dependencies, "options": options.model_dump()}
     notice = "The lock file does not fit package.json, and was not followed in full." * (_UNLOCKED in done.text)
