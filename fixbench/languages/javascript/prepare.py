@@ -1,6 +1,7 @@
 """Installing a project's dependencies from its manifests alone."""
 
 import re
+from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 
 from fixbench.errors import FetchError, Rejected
@@ -38,7 +39,9 @@ def set_path(sandbox: Sandbox, environment: Environment) -> None:
 
 def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -> Resolved:
     options = options_of(environment)
-    dates = f"{quarter_start(date)} {date}" if options.quarter else date
+    # A commit that was rebased may ask for a release from after its date.
+    later = f"{min(datetime.fromisoformat(date) + timedelta(days=365), datetime.now(UTC)):%Y-%m-%dT%H:%M:%SZ}"
+    dates = f"{quarter_start(date)} {date} {later}" if options.quarter else date
     done = _install(sandbox, environment, tree, options.resolved_on or dates)
     if done.code:
         said = f"{options.manager} cannot install the dependencies:\n{done.limit or last_words(done.text)}"
@@ -51,6 +54,7 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
     options = options.model_copy(update={"resolved_on": resolved_on, "oldest_node": None})
     update = {"toolchain": version, "dependencies": dependencies, "options": options.model_dump()}
     notice = "The lock file does not fit package.json, and was not followed in full." * (_UNLOCKED in done.text)
+    notice += f"The releases of {date[:10]} do not install, so later ones were used." * (resolved_on == later)
     if (used := toolchain.major(version)) != toolchain.major(environment.toolchain) and re.fullmatch(
         r"node:\d+", environment.image
     ):

@@ -3,6 +3,8 @@
 set -eu
 env=$1 root=$2 manager=$3 dates=$4 work=$(dirname "$0")
 shift 4
+read -r first own_date _ <<<"$dates"
+own_date=${own_date:-$first}
 cd "$env/tree/$root"
 [ -z "${SSL_CERT_FILE:-}" ] || export NODE_EXTRA_CA_CERTS=$SSL_CERT_FILE
 registry=${npm_config_registry:-${NPM_CONFIG_REGISTRY:-}}
@@ -56,4 +58,4 @@ elif [ -n "$had_lock" ]; then
     set -- "$1"
 fi
 rm -f .npmrc .yarnrc .yarnrc.yml
-{ [[ $way = *--before=* ]] && echo "${way##*=}" || echo "${dates##* }"; node "$work/unrelease.js" "$env/tree" "$@"; } >"$work/installed"
+{ [[ $way = *--before=* ]] && echo "${way##*=}" || echo "$own_date"; node "$work/unrelease.js" "$env/tree" "$@"; } >"$work/installed"
