@@ -89,7 +89,7 @@ def say_validity(output: Path) -> None:
     tasks = open_set(output).tasks
     say(f"\nThe set has {counted(len(tasks), 'task')}: {validity_counts(tasks)}.")
     if any(validity(task) == "unaudited" for task in tasks):
-        say_next(output, "audit", output)
+        say_next(output, "audit", output, "-o", output)
     elif any(task.is_valid for task in tasks):
         say_next(output, "select", output, "--valid")
     else:

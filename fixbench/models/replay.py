@@ -45,7 +45,7 @@ class ReplayModel:
         if call.number >= len(replies):
             raise InfrastructureError(
                 f"{self._path} has no reply {call.number + 1} in row {call.attempt + 1} of {call.instance_id}.",
-                'Add it to the row ("" for a model that gave up) and run the same command again, or lower --repairs.',
+                'Add it and run the same command again, or lower --repairs. For a model that gave up, add "" for each repair.',
             )
         reply = replies[call.number]
         return Reply(text=reply) if isinstance(reply, str) else reply

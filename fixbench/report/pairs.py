@@ -1,7 +1,6 @@
 """Runs set against each other, on the tasks they share."""
 
 import json
-import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ from fixbench.report.figures import Flip, Pair, Rescored
 from fixbench.report.reading import RunFacts
 from fixbench.report.summary import tool_failure_rate
 from fixbench.tasks.results import RunInfo
+from fixbench.tasks.runs import CONTROLS
 from fixbench.text import counted
 
 _TOOL_GAP = 0.05
@@ -21,9 +21,17 @@ _NO_BEARING = ("price", "listed_price", "max_cost")
 
 
 def compare_all(runs: Mapping[str, RunFacts]) -> list[Pair]:
-    """Every pair of the labelled runs. One is called better only if the gap outlives the correction and the errors."""
-    strictest = stats.ALPHA / max(math.comb(len(runs), 2), 1)
-    pairs = [_compare(a, runs[a], b, runs[b], strictest) for a, b in combinations(runs, 2)]
+    """Every pair of the labelled runs. Those with a control are corrected apart, so that it hides no gap between models."""
+    every = list(combinations(runs, 2))
+    with_control = [pair for pair in every if any(runs[label].info.model in CONTROLS for label in pair)]
+    families = (with_control, [pair for pair in every if pair not in with_control])
+    found = {(pair.a, pair.b): pair for family in families for pair in _corrected(runs, family)}
+    return [found[pair] for pair in every]
+
+
+def _corrected(runs: Mapping[str, RunFacts], family: Sequence[tuple[str, str]]) -> list[Pair]:
+    """One is called better only if the gap outlives the correction and the errors."""
+    pairs = [_compare(a, runs[a], b, runs[b], stats.ALPHA / len(family)) for a, b in family]
     adjusted = iter(stats.holm([pair.p_value for pair in pairs if pair.tasks]))
     decided = [replace(pair, p_adjusted=next(adjusted)) if pair.tasks else pair for pair in pairs]
     return [

@@ -132,7 +132,7 @@ def test_the_loop_is_accounted_for(tmp_path, figures, words):
         "failures": 4,
         "silent_failures": 2,
     }
-    assert "converted 1 and broke 1. It ended in silence on 2 of 4 failures" in words(run)
+    assert "saved 1 and broke 1. It saw nothing wrong in 2 of 4 failures" in words(run)
 
 
 def test_a_one_shot_arm_has_no_loop_and_a_graded_patch_no_replies(tmp_path, figures, words):

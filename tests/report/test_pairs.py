@@ -35,6 +35,12 @@ def test_many_pairs_are_corrected_for_their_number(tmp_path, figures, words):
     assert "d leads: it is 85.0 points ahead of 0" in words(*runs, run_passing(tmp_path / "d", 40, range(40)))
 
 
+def test_a_control_hides_no_gap_between_models(tmp_path, figures):
+    models = [run_passing(tmp_path / str(n), 40, range(passes)) for n, passes in enumerate([6, 0])]
+    gold = run_passing(tmp_path / "gold", 40, range(40), model="gold")
+    assert figures(*models, gold)["pairs"][0] == figures(*models)["pairs"][0]
+
+
 def test_runs_pair_only_on_the_same_version_of_a_task(tmp_path, figures, words):
     a = run_passing(tmp_path / "a", 4, {0, 1, 3})
     b = write_run(tmp_path / "b", [task(0), task(1, task_hash="mined again"), task(2)], [result(0, "resolved")])

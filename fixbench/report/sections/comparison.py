@@ -77,7 +77,7 @@ def _many(pairs: list[Pair]) -> list[Block]:
     tests = " or ".join(dict.fromkeys(_TESTS[pair.test] for pair in pairs))
     note = (
         "A dash: the two cannot be told apart, or only by errors and unfinished attempts. Differences are in "
-        f"points; p is by {tests}, with Holm's correction for {counted(len(pairs), 'pair')}."
+        f"points; p is by {tests}, with Holm's correction for the number of pairs."
     )
     if len({pair.tasks for pair in pairs}) == 1:
         header, *rows = ([*row[:2], *row[3:]] for row in (header, *rows))

@@ -57,12 +57,12 @@ def _loop_words(x: Loop) -> str:
     kinds = ", ".join(f"{kind.replace('_', ' ')} {count:,}" for kind, count in x.fired_on.items() if count)
     text = f"{x.round_zero_resolved:,} resolved at round 0, {x.resolved:,} at the end. "
     if x.fired:
-        text += f"It fired on {x.fired:,} of {x.attempts:,} ({kinds}), converted {x.converted:,} and broke {x.broke:,}."
+        text += f"The loop asked for a repair in {x.fired:,} of {x.attempts:,} ({kinds}), "
+        text += f"which saved {x.converted:,} and broke {x.broke:,}."
     else:
-        text += "It never fired."
-    return text + f" It ended in silence on {x.silent_failures:,} of {counted(x.failures, 'failure')}." * bool(
-        x.failures
-    )
+        text += "The loop never asked for a repair."
+    unseen = f" It saw nothing wrong in {x.silent_failures:,} of {counted(x.failures, 'failure')}."
+    return text + unseen * bool(x.failures)
 
 
 def written_tests(report: Report) -> Section:

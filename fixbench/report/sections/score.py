@@ -32,6 +32,8 @@ def score(report: Report) -> Section:
 def _name(report: Report, run: RunFigures) -> str:
     if len(report.runs) == 1:
         return run.name
+    if named := next((row.name for row in report.standings if row.label == run.label), ""):
+        return f"{run.label}  {named}"
     alike = sum((other.model, other.arm) == (run.model, run.arm) for other in report.runs) > 1
     return f"{run.label}  {run.name}" if alike else f"{run.label}  {run.model} · {run.arm}"
 
@@ -98,7 +100,7 @@ def _notes(report: Report) -> Iterator[Sentence]:
     for note, labels in runs_by_note.items():
         yield Sentence(note if len(labels) == len(report.runs) else f"{', '.join(labels)}: {note}", "note")
     if (uses := max(run.set_uses for run in report.runs)) > 1:
-        spent = "Choices made on those scores spend a held-out set."
+        spent = "If you tuned anything on those scores, they are no longer a held-out set."
         yield Sentence(f"These tasks had been evaluated {uses:,} times on this machine. {spent}", "note")
     elif uses:
         yield Sentence("This was the first evaluation of these tasks on this machine.", "note")
