@@ -25,6 +25,13 @@ def test_a_folder_of_runs_is_ranked_with_costs_and_times(tmp_path, figures, word
     assert "openai/a costs least, at $0.40 for each solved task" in words(tmp_path)
 
 
+def test_a_missing_cost_is_explained(tmp_path, words):
+    contender(tmp_path, "a", range(10), cost=0.1)
+    contender(tmp_path, "b", range(30))
+    contender(tmp_path, "gold", range(40))
+    assert "The cost of openai/b is not known: it has no price" in words(tmp_path)
+
+
 def test_a_stopped_comparison_counts_only_what_all_have_finished(tmp_path, figures, words):
     contender(tmp_path, "fast", range(0, 40, 2), finished=30)
     contender(tmp_path, "slow", range(40), finished=10)

@@ -65,6 +65,10 @@ def _notes(report: Report) -> Iterator[Sentence]:
         yield Sentence(
             f"The table counts only the {counted(best.tasks, 'task')} that every run has finished.", "warning"
         )
+    if unpriced := [row.name for row in report.standings if row.cost_usd is None and not row.control]:
+        yield Sentence(
+            f"The cost of {', '.join(unpriced)} is not known: it has no price, or a reply had no token counts.", "note"
+        )
     aside = " A control cannot be the best." * (sets_controls_aside(report.standings) and report.standings[-1].control)
     yield Sentence(
         "Time is what the model or agent took in the median attempt. A p below 0.05 means that the gap to the best is "
