@@ -17,8 +17,10 @@ def only_gains(before: bytes, after: bytes, harmless: Iterable["Node"]) -> bool:
                 first = above
             kept.append(after[position : first.start_byte])
             position = node.end_byte
-    return _lines(b"".join([*kept, after[position:]])) == _lines(before)
-
-
-def _lines(data: bytes) -> list[bytes]:
-    return [line for line in data.splitlines() if line.strip()]
+    # Blank space may differ only where a node was cut out: elsewhere it could be inside a string.
+    rest = before
+    for piece in map(bytes.strip, [*kept, after[position:]]):
+        if not (rest := rest.lstrip()).startswith(piece):
+            return False
+        rest = rest[len(piece) :]
+    return not rest.strip()

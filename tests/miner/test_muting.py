@@ -80,6 +80,8 @@ SCRIPT = "describe('a', () => {{\n  it('old', () => {{ {} }})\n{}}})\n"
                     set(),
                 ),
                 (JAVA.format("more();", ""), {"."}),
+                ("import moved.B;\n" + JAVA.format("", ""), {"."}),
+                ("import moved.*;\n" + JAVA.format("", ""), {"."}),
                 (JAVA.format("", "  @Before\n  void setUp() {}\n"), {"."}),
             ]
         ),
@@ -90,6 +92,13 @@ SCRIPT = "describe('a', () => {{\n  it('old', () => {{ {} }})\n{}}})\n"
                 (RUST.format("fixed();", "    #[should_panic]\n"), None),
                 (RUST.format("fixed();", "    fn f() {}\n"), None),
             ]
+        ),
+        (
+            "javascript",
+            "test/a.test.js",
+            SCRIPT.format("expect(`a\nb`)", ""),
+            SCRIPT.format("expect(`a\n\nb`)", ""),
+            {"test/a.test.js"},
         ),
         *(
             ("javascript", "test/a.test.js", SCRIPT.format("", ""), after, expected)

@@ -60,11 +60,13 @@ def changed_tests(change: Change, tests: Mapping[str, Outcome]) -> set[str]:
 
 
 def only_adds_tests(path: str, before: bytes, after: bytes) -> bool:
-    """Importing a name runs no code."""
+    """Importing a name runs no code, but one that the old tests use may have moved."""
     harmless, waiting = [], [GRAMMAR.parse(after)]
+    used = {"*", *re.findall(r"\w+", before.decode(errors="replace"))}
     while waiting:
         node = waiting.pop()
-        if node.type == "import_declaration" or (node.type == "method_declaration" and _IS_A_TEST.match(text(node))):
+        is_new_name = node.type == "import_declaration" and text(node).rpartition(".")[2].strip(" ;") not in used
+        if is_new_name or (node.type == "method_declaration" and _IS_A_TEST.match(text(node))):
             harmless.append(node)
         elif node.type in ("program", "class_declaration", "class_body"):
             waiting += node.named_children
