@@ -6,7 +6,8 @@ from importlib.resources import files
 
 from fixbench.errors import FetchError, Rejected
 from fixbench.languages.base import Resolved
-from fixbench.languages.javascript import toolchain
+from fixbench.languages.javascript import paths, toolchain
+from fixbench.languages.javascript.commands import command_of
 from fixbench.languages.javascript.packages import packages_of
 from fixbench.languages.javascript.plan import manifests_of
 from fixbench.languages.javascript.recipe import options_of
@@ -49,7 +50,9 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
             raise FetchError(said, "Check the network, mirrors and logins.")
         raise Rejected("environment", said, "`system_packages` or `toolchain` in fixbench.toml may help.")
     resolved_on, version, *dependencies = sandbox.must(["cat", f"{sandbox.work}/installed"], cwd="/").decode().split()
-    if old := next(filter(_TAKES_NO_REPORTER.match, dependencies), ""):
+    commands = (command_of(each, paths.test_files(tree)) for each in packages_of(tree).values())
+    old = next(filter(_TAKES_NO_REPORTER.match, dependencies), "")
+    if old and any(command and command.runner == "vitest" for command in commands):
         raise Rejected("environment", f"{old} cannot report to fixbench, which needs 0.10.", "Mine with --since.")
     options = options.model_copy(update={"resolved_on": resolved_on, "oldest_node": None})
     update = {"toolchain": version, "dependencies": dependencies, "options": options.model_dump()}
