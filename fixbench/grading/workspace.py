@@ -26,7 +26,7 @@ class Workspace:
         self.builds = 0
         self.met_a_limit = False
         self.keeps_caches = False
-        """Whether a run finds the `cache_folder`s of earlier ones. Never where a model's code runs: it could write there."""
+        """Whether a run finds the `cache_files` of earlier ones. Never where a model's code runs: it could write there."""
         self._tree: Tree = {}
         self._all_loaded = False
         self.session = Session(sandbox, self.environment.workdir)
@@ -147,7 +147,7 @@ class Workspace:
 
     def _cache_for(self, tree: Tree) -> str:
         """Settings can make a compiler's warning an error, and code that was compiled under others would hide it."""
-        files, name = self.language.files, self.language.runner.cache_folder
+        files, name = self.language.files, self.language.runner.cache_files
         if not (name and self.keeps_caches and self._all_loaded):
             return ""
         code = (path for path in changed_paths(self._tree, tree) if files.role_of(path) != "docs")

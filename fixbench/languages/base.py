@@ -208,8 +208,9 @@ class TestRunner:
     """Whether the name looks as if it could differ on another day, although the repeats agreed."""
     another_day: Callable[[Sandbox], dict[str, str]] = lambda _: {}
     """Variables under which a run only lists its tests, with the clock set ahead. Empty if that cannot be done."""
-    cache_folder: str = ""
-    """The name of folders in the tree where runs keep compiled code, which goes stale with its source's size and time."""
+    cache_files: str = ""
+    """A pattern for the names of compiled tests, which runs leave in a folder beside them. Never the code under test:
+    compiling that can warn, and a grader always compiles it."""
     new_test_path: Callable[[str], str] = _beside
     """Where a model's own test goes: beside this test file, or else source file."""
     by_hand: Callable[[Sandbox, Environment], str] = lambda *_: ""

@@ -40,7 +40,7 @@ class Session:
     def put(self, tree: Tree, spared: str = "") -> None:
         """Make the folder hold `tree` and what was kept. A changed file is newer than all else; others keep their times.
 
-        Folders with the name `spared` stay as commands left them, where the tree still has their parents.
+        Files whose names match `spared` stay as commands left them, where the tree still has their folder's parent.
         """
         changed = {*changed_paths(self._tree, tree), *(self._built & self._tree.keys())}
         if not changed and not self._half_built:

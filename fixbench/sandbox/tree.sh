@@ -23,8 +23,8 @@ list() {
 }
 
 spare() {
-    find "$tree" -type d -name "$spared" -prune -printf './%P\0' | while IFS= read -rd '' folder; do
-        [ ! -d "$saved/${folder%/*}" ] || printf '%s\0' "$folder"
+    find "$tree" -type f -name "$spared" -printf './%P\0' | while IFS= read -rd '' file; do
+        [ ! -d "$saved/${file%/*/*}" ] || printf '%s\0' "$file"
     done | tar -cf "$saved.spared" -C "$tree" --null -T -
 }
 

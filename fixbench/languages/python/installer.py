@@ -14,11 +14,18 @@ from fixbench.languages.options import quarter_start
 from fixbench.languages.python import routing
 from fixbench.languages.python.recipe import Sources
 from fixbench.languages.python.requirements import parsed
+from fixbench.languages.python.runner import python_of
 from fixbench.sandbox.sandbox import Completed, Sandbox
 from fixbench.tasks.tree import EXECUTABLE, File
 from fixbench.text import last_words
 
 _UV = "uv>=0.13"
+_WHOLE = """
+import csv, glob, os, sysconfig
+os.chdir(sysconfig.get_path("purelib"))
+rows = (row for name in glob.glob("*.dist-info/RECORD") for row in csv.reader(open(name)))
+assert all(os.path.lexists(row[0]) for row in rows if row and not row[0].endswith(".pyc"))
+"""
 # With the interpreter's pip or, where it has none, with the wheel that ensurepip keeps. One before 21 knows no wheel of uv.
 _GET_UV = """
 python3 -m pip --version || export PYTHONPATH="$(python3 -c "$3")"
@@ -91,11 +98,11 @@ def uv(
     return done
 
 
-def installation(sandbox: Sandbox, pins: Sequence[str], sources: Sources) -> Callable[[str], Completed]:
+def installation(sandbox: Sandbox, pins: Sequence[str], sources: Sources, *flags: str) -> Callable[[str], Completed]:
     """One command that installs `pins`, and removes all else. Its date is for the tools that build a source release."""
     names = [pin.name for pin in parsed(pins)]
     route = routing.route(sandbox, sources)
-    arguments = ["pip", "install", "--exact", "--no-deps", "-r", "-"]
+    arguments = ["pip", "install", "--exact", "--no-deps", *flags, "-r", "-"]
     arguments += [f"--requirements={path}" for path in routing.pin_to_indexes(sandbox, sources, names)]
     return lambda date: uv(sandbox, *arguments, date=date, lifted=names, stdin="\n".join(pins), route=route)
 
@@ -103,8 +110,12 @@ def installation(sandbox: Sandbox, pins: Sequence[str], sources: Sources) -> Cal
 def _install(sandbox: Sandbox, pins: Sequence[str], date: str, sources: Sources) -> Completed:
     """Where the build tools of the date fail, today's may not."""
     install = installation(sandbox, pins, sources)
-    done = install(date)
-    return install("") if done.code and date else done
+    if (done := install(date)).code and date:
+        done = install(date := "")
+    # Two packages may own one file, and the removal of a parent environment's package takes it from the other.
+    if not done.code and re.search(r"^ - ", done.text, re.M) and sandbox.run([python_of(sandbox), "-Ic", _WHOLE]).code:
+        return installation(sandbox, pins, sources, "--reinstall")(date)
+    return done
 
 
 def install_recorded(sandbox: Sandbox, pins: Sequence[str], date: str, sources: Sources) -> None:

@@ -109,7 +109,7 @@ PYTHON = Language(
         parent=_parent,
         has_unstable_name=lambda test: bool(_CHANGEABLE.search(test.partition("::")[2])),
         another_day=_another_day,
-        cache_folder="__pycache__",
+        cache_files="*-pytest-*.pyc",
         new_test_path=lambda neighbour: join(posixpath.dirname(neighbour), "test_reported_issue.py"),
         by_hand=_by_hand,
     ),

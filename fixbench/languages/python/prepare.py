@@ -37,7 +37,7 @@ _MAX_WARMED = 1000
 _WARMING_SECONDS = 300
 _VENV = ("venv", "--no-project", "--allow-existing", "--python")
 _DISOWN = """
-[ "$1" = "$2" ] || rm -rf "$1/venv"
+[ "$1" = "$2" ] || rm -rf "$1/venv" "$1/own-files"
 [ ! -e "$1/own-files" ] || xargs -0 rm -rf <"$1/own-files"
 """
 _STRAYS = """
@@ -95,7 +95,8 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
 def family(environment: Environment) -> str | None:
     """Only where a name and a version tell all about a package, and nothing else has written among them."""
     options = options_of(environment)
-    return None if options.extensions or environment.setup or options.sources != Sources() else environment.image
+    elsewhere = options.sources != Sources() or any(pin.url for pin in parsed(environment.dependencies))
+    return None if options.extensions or environment.setup or elsewhere else environment.image
 
 
 def _make_venv(sandbox: Sandbox, environment: Environment) -> str:
