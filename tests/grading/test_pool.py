@@ -3,7 +3,7 @@
 import json
 import threading
 from contextlib import closing
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
@@ -101,7 +101,7 @@ def test_each_suite_runs_on_its_own_build_output(adder, pool):
         return lambda *_: SuiteRun(log=sandbox.run(["sh", "-c", "cat output; echo spoilt | tee source >output"]).text)
 
     with pool.workspace(pool.prepared(adder.task)) as workspace:
-        workspace.language = SimpleNamespace(runner=SimpleNamespace(build=build))
+        workspace.language = replace(workspace.language, runner=replace(workspace.language.runner, build=build))
         red, green = (workspace.build({"source": File(text)}, []) for text in (b"red", b"green"))
         logs = [suite(60, bool).log for suite in (green, green, red, red, green)]
     assert logs == ["green", "green", "red", "red", "green"]

@@ -119,7 +119,9 @@ def test_versions_follow_the_lock_or_else_the_date_and_only_what_needs_it_is_new
 
 @pytest.mark.parametrize(("asked", "version"), [("plain", "2"), ("plain>=3", "3")])
 def test_with_no_lock_the_releases_are_those_of_the_quarters_first_day_if_they_fit(site, asked, version):
-    assert f"plain=={version}" in site.build({"requirements.txt": asked}, date="2025-06-15T00:00:00Z").dependencies
+    # The sample's Python has its uv already. Another would ask the stand-in index for one.
+    files = {"requirements.txt": asked, ".python-version": "3.11"}
+    assert f"plain=={version}" in site.build(files, date="2025-06-15T00:00:00Z").dependencies
 
 
 def test_an_index_without_upload_times_gets_todays_releases_and_says_so(install):
