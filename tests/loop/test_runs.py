@@ -9,6 +9,8 @@ import pytest
 
 from fixbench.errors import InputError
 from fixbench.loop.predictions import Prediction, read_predictions
+from fixbench.loop.run.filling import NO_MODEL
+from fixbench.loop.run.journal import Journal
 from fixbench.models import ModelOptions, ModelSpec, Price
 from fixbench.models.budget import Budget, Halted
 from fixbench.tasks.results import Reply, Tokens
@@ -77,6 +79,19 @@ def test_calls_overlap_up_to_their_own_limit_and_at_most_one_overshoots_the_budg
             pool.submit(budget.pay, lambda: Reply(text="", tokens=Tokens(input=10**6)), Price(1, 0)) for _ in range(20)
         ]
     assert sum(not isinstance(future.exception(), Halted) for future in paid) == 5
+
+
+def test_a_reply_is_saved_before_the_next_call_may_start(tmp_path):
+    class Watching(Budget):
+        def pay(self, call, price=None):
+            reply = super().pay(call, price)
+            saved.append((tmp_path / "round-0.reply.json").exists())
+            return reply
+
+    saved = []
+    for _ in range(2):
+        Journal(tmp_path, "task", 0, Watching()).ask("round-0", NO_MODEL, [])
+    assert saved == [True]
 
 
 def test_a_budget_that_cannot_be_counted_stops_the_run():

@@ -95,7 +95,12 @@ class Journal:
             self._instance_id, self.attempt, self._calls[id(model)], "test" if step.startswith(WRITER) else "fix"
         )
         self._calls[id(model)] += 1
-        reply = self.keep(f"{step}.reply", Reply, lambda: self._obtain(step, lambda: _reply(model, send, call), price))
+        keep = partial(self.keep, f"{step}.reply", Reply)
+        if known := self.saved(f"{step}.reply", Reply) or self._reused(step):
+            reply = keep(lambda: known)
+        else:
+            # Saved before the next call may start, so a kill loses no more replies than there are calls at once.
+            reply = self._budget.pay(lambda: keep(partial(_reply, model, send, call)), price)
         self.write(f"{step}.reply.txt", reply.text)
         self._seconds.append(reply.seconds)
         is_uncounted = bool(reply.text) and not (reply.tokens.input or reply.tokens.output)
@@ -122,9 +127,8 @@ class Journal:
         """Whether the loop may go on from the feedback kept under `name`."""
         return True
 
-    def _obtain(self, step: str, call: Callable[[], Reply], price: Price | None) -> Reply:
-        shared = read_saved(self._earlier, f"{step}.reply", Reply) if step.startswith(ROUND_ZERO) else None
-        return shared or self._budget.pay(call, price)
+    def _reused(self, step: str) -> Reply | None:
+        return read_saved(self._earlier, f"{step}.reply", Reply) if step.startswith(ROUND_ZERO) else None
 
 
 class Rescoring(Journal):
@@ -136,7 +140,7 @@ class Rescoring(Journal):
             raise InfrastructureError("The earlier run did not finish this attempt.", _FINISH)
         return earlier == feedback
 
-    def _obtain(self, step: str, call: Callable[[], Reply], price: Price | None) -> Reply:
+    def _reused(self, step: str) -> Reply:
         if saved := read_saved(self._earlier, f"{step}.reply", Reply):
             return saved
         raise InfrastructureError(f"The earlier run has no reply for {step}.", _FINISH)
