@@ -130,7 +130,7 @@ def _fitting(
     both = [
         (c, name) for c, name in both if within(MAX_SOURCE_FILES, dict.fromkeys(sides.sources(paths[c.id], name), 1))
     ]
-    both = [(c, name) for c, name in both if _changes_tests(mirror, c, sides.only_mixed(paths[c.id], name), name)]
+    both = [(c, name) for c, name in both if _changes_both(mirror, c, sides, paths[c.id], name)]
     counts = _line_counts(mirror, [commit for commit, _ in both])
     return [(c, name) for c, name in both if within(MAX_SOURCE_LINES, sides.lines(counts.get(c.id, []), name))]
 
@@ -166,11 +166,8 @@ class _Sides:
     def sources(self, paths: list[str], language: str) -> list[str]:
         return [path for path in paths if self._role(path, language) == "source"]
 
-    def only_mixed(self, paths: list[str], language: str) -> list[str]:
-        """Where no whole file is a test, the source files that may hold tests."""
-        if any(self._role(path, language) == "test" for path in paths):
-            return []
-        return list(filter(self._files[language].may_hold_tests, paths))
+    def tests(self, paths: list[str], language: str) -> list[str]:
+        return [path for path in paths if self._role(path, language) == "test"]
 
     def language(self, paths: list[str]) -> str:
         """The language with both source and tests among `paths`; of several, that with its own tests and most source.
@@ -179,7 +176,7 @@ class _Sides:
         """
         scores = {}
         for name, files in self._files.items():
-            tests = [path for path in paths if self._role(path, name) == "test"]
+            tests = self.tests(paths, name)
             if not (tests or any(map(files.may_hold_tests, paths))):
                 continue
             sources = [path for path in self.sources(paths, name) if f"{path}/".startswith(self._prefix)]
@@ -276,19 +273,23 @@ def _changes(mirror: Mirror, commits: Sequence[Commit], style: str) -> dict[str,
     return changes
 
 
-def _changes_tests(mirror: Mirror, commit: Commit, mixed: list[str], language: str) -> bool:
-    """False if the commit changes only the source in these files, or only the tests."""
+def _changes_both(mirror: Mirror, commit: Commit, sides: _Sides, paths: list[str], language: str) -> bool:
+    """Where source files hold tests, their paths do not tell whether the commit changes the one, the other or both."""
 
     def data(revision: str, path: str) -> bytes:
         with suppress(GitError):
             return mirror.git("cat-file", "blob", f"{revision}:{path}")
         return b""
 
-    if not (mixed and (with_tests := by_name(language).files.with_tests)):
+    files, sources, tests = by_name(language).files, sides.sources(paths, language), sides.tests(paths, language)
+    mixed = list(filter(files.may_hold_tests, sources))
+    if not (mixed and files.with_tests) or (tests and mixed != sources):
         return True
     versions = [(data(commit.parents[0], path), data(commit.id, path)) for path in mixed]
-    fixes = [(old, with_tests(new, old), new) for old, new in versions]
-    return any(fix != new for _, fix, new in fixes) and any(fix != old for old, fix, _ in fixes)
+    fixes = [(old, files.with_tests(new, old), new) for old, new in versions]
+    # What a partial clone lacks looks unchanged. Such a commit gets its error when it is verified.
+    has_source = any(fix != old or not new for old, fix, new in fixes)
+    return has_source and (bool(tests) or any(fix != new for _, fix, new in fixes))
 
 
 def _line_counts(mirror: Mirror, commits: Sequence[Commit]) -> dict[str, list[str]]:

@@ -177,3 +177,16 @@ def test_no_candidates_is_said_with_a_remedy_and_writes_nothing(history, tmp_pat
     done = fixbench("mine", history.path, "-o", tmp_path / "set")
     assert (done.returncode, "--message-regex" in done.stderr) == (2, True)
     assert not (tmp_path / "set").exists()
+
+
+def test_a_rust_commit_that_changes_only_tests_or_only_source_is_no_candidate(history):
+    def library(code, test):
+        return {"src/lib.rs": f"const A: u8 = {code};\n#[test]\nfn is_low() {{ {test}; }}\n"}
+
+    history.commit("Start", library(0, 0))
+    history.commit("Fix the source alone", library(1, 0))
+    history.commit("Fix the tests alone", library(1, 1))
+    history.commit("Fix the tests in both places", library(1, 2) | {"tests/whole.rs": "1"})
+    inline = history.commit("Fix with a test inside", library(2, 3))
+    outside = history.commit("Fix with a test outside", library(3, 3) | {"tests/whole.rs": "2"})
+    assert candidates(history.path)[:-1] == [outside, inline]
