@@ -25,6 +25,7 @@ _UNREACHED = re.compile(
 )
 # It would hang on being given one.
 _TAKES_NO_REPORTER = re.compile(r"vitest@0\.\d\.")
+_LEFT_OUT = re.compile(r"^fixbench: left out (\S+)", re.M)
 _UNLOCKED = "fixbench: not as locked"
 
 
@@ -65,6 +66,8 @@ def prepare(sandbox: Sandbox, environment: Environment, tree: Tree, date: str) -
             f"node:{used}",
             f"Node.js {environment.toolchain} is not on this machine, so {used} is used.",
         )
+    if gone := _LEFT_OUT.findall(done.text):
+        notice = f"{notice} {', '.join(gone)} is left out: the registry lacks the release that is asked for.".strip()
     return Resolved(environment.model_copy(update=update), notice=notice)
 
 

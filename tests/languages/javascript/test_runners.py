@@ -103,14 +103,15 @@ def test_under_pnpm_a_runner_finds_the_hoisted_packages_as_it_does_through_its_o
     assert task.FAIL_TO_PASS == ["test/a.js::waits"]
 
 
-def test_a_release_from_after_the_commits_date_is_taken_when_the_manifest_asks_for_it(sandbox, tmp_path):
+def test_a_release_from_after_the_commit_is_taken_and_a_tool_that_the_registry_lacks_is_left_out(sandbox, tmp_path):
     history = History(tmp_path / "early")
-    manifest = javascript.manifest("node --test", dependencies={"ms": "2.1.3"})  # Released in December 2020.
+    # This ms was released in December 2020, and this is-number never was.
+    manifest = javascript.manifest("node --test", dependencies={"ms": "2.1.3"}, devDependencies={"is-number": "0.0.99"})
     history.commit("Start", {"package.json": manifest, "index.js": "module.exports = 1;\n"}, "2020-06-01T00:00:00Z")
     test = 'require("node:test")("two", () => require("assert").strictEqual(require("./index.js"), 2));\n'
     history.commit("Fix the number", {"index.js": "module.exports = 2;\n", "a.test.js": test}, "2020-06-02T00:00:00Z")
     (tmp_path / "fixbench.toml").write_text('[repos."local/early"]\ntoolchain = "20"\n')
     done = fixbench("mine", history.path, "--repeats", 1, "-o", tmp_path / "set", cwd=tmp_path)
-    assert "so later ones were used" in done.stderr
+    assert "so later ones were used. is-number is left out" in done.stderr
     (task,) = load_tasks(tmp_path / "set")
     assert task.environment.options["resolved_on"] == "2021-06-02T00:00:00Z"

@@ -46,9 +46,20 @@ install() {
         grep -qiE 'command failed|ELIFECYCLE|postinstall|gyp ERR|YN0009' "$work/said" || continue
         npm_config_ignore_scripts=true YARN_ENABLE_SCRIPTS=0 $way >"$work/said" 2>&1 && return
     done
+    # A tool for development that the registry no longer has costs only the tests that use it.
+    gone=$(sed -nE "s/.*No matching version found for (@?[^@ ]+)@.*/\1/p" "$work/said")
+    if [[ -z $had_lock && -n $gone ]] && node -e "$LEAVE_OUT" "$gone"; then
+        echo "fixbench: left out $gone"
+        install
+        return
+    fi
     cat "$work/said"
     return 1
 }
+LEAVE_OUT='const manifest = require("./package.json"), tools = manifest.devDependencies || {}, name = process.argv[1];
+if (!Object.keys(tools).includes(name)) process.exit(1);
+delete tools[name];
+fs.writeFileSync("package.json", JSON.stringify(manifest));'
 had_lock=$(ls pnpm-lock.yaml yarn.lock package-lock.json npm-shrinkwrap.json 2>/dev/null || true)
 install
 if [[ -n $loose && $way = "$loose"* && $way != "$locked" ]]; then
