@@ -49,6 +49,8 @@ class Plan:
     """Fewer targets, around the changed tests: tried first, and kept when the others take too long."""
     importers: Sequence[str] = ()
     """Further targets, whose code imports the fix. Those that are quick enough are tested too."""
+    plainer: Environment | None = None
+    """The draft without the optional parts that were a guess, for a commit that does not build with them."""
 
 
 @dataclass(frozen=True)

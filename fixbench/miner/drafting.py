@@ -46,7 +46,9 @@ def draft_of(
     found["before_tests"] = detected.before_tests
     files = plan.environment.files | {f"{folder}/.gitkeep": "" for folder in detected.folders}
     update = settings.model_dump(include=COPIED_TO_ENVIRONMENT) | found | {"submodules": submodules, "files": files}
-    return Draft(replace(plan, environment=plan.environment.model_copy(update=update)), detected, missing)
+    environment, plainer = plan.environment.model_copy(update=update), plan.plainer
+    plan = replace(plan, environment=environment, plainer=plainer and plainer.model_copy(update=update))
+    return Draft(plan, detected, missing)
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fixbench import log
 from fixbench.environments.store import Prepared
@@ -87,7 +87,7 @@ def _verify(pool: SandboxPool, job: Job) -> Task:
     change = Change(job.repo, job.url, commit.date, parts.tree(), parts.green, *sides, job.tag)
     draft = draft_of(pool, language, change, settings, job.scope, job.clone)
     try:
-        prepared, proof = _prove_with_control(pool, parts, change, draft.plan, job.repeats)
+        prepared, proof = _prove_as_it_builds(pool, parts, change, draft.plan, job.repeats)
     except Rejected as rejection:
         draft.require_none_missing_in(rejection)
         raise
@@ -131,6 +131,25 @@ def _verify(pool: SandboxPool, job: Job) -> Task:
         muted_targets=sorted(muted_targets),
         environment=prepared.environment,
     )
+
+
+def _prove_as_it_builds(
+    pool: SandboxPool, parts: Split, change: Change, plan: Plan, repeats: int
+) -> tuple[Prepared, _Proof]:
+    try:
+        return _prove_with_control(pool, parts, change, plan, repeats)
+    except Rejected as first:
+        if not plan.plainer or first.reason not in ("environment", "does_not_build"):
+            raise
+        try:
+            return _prove_with_control(pool, parts, change, replace(plan, environment=plan.plainer), repeats)
+        except Rejected as second:
+            if second.reason == first.reason:
+                raise
+            why = (
+                f"{second.message}\nThe optional features were off, since it does not build with them: {first.message}"
+            )
+            raise Rejected(second.reason, why, second.remedy) from None
 
 
 def _prove_with_control(

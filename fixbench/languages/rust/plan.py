@@ -19,6 +19,7 @@ from fixbench.tasks.tree import Tree
 _FEATURE = re.compile(rb'(?<!not\()\bfeature *= *"([\w+.-]+)"')
 # These need another compiler or another platform, or take something away.
 _NOT_FOR_TESTS = re.compile(r"(.*[-_])?(default|nightly|unstable|bench\w*|simd|no[-_]\w+|wasm\w*|js|doc\w*|rustc.*|core|compiler_builtins|clippy|loom|fuzz\w*|specialization|const[-_]\w+)([-_].*)?")  # fmt: skip
+_UNLOCKS_NIGHTLY = re.compile(rb"#!\[cfg_attr\(([^\]]*?),\s*feature\(")
 _DECIDING = re.compile(r".*dependencies|features|target|patch|replace|profile|resolver|edition|name|members|exclude")
 
 
@@ -33,7 +34,10 @@ def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
     own = [unit for crate in tested.values() for unit in _changed_units(change, crate, crates)]
     builds = [BUILD + folder for folder in sorted(tested) if any(is_below(path, folder) for path in change.sources)]
     narrower = [*own, *builds] if own and scope == "near" else None
-    return Plan(_draft(change, settings, root, tested), [*sorted(tested), *own, *builds], narrower)
+    draft = _draft(change, settings, root, tested)
+    plainer = draft.model_copy(update={"options": draft.options | {"packages": {each: [] for each in sorted(tested)}}})
+    is_a_guess = not settings.tags and plainer != draft
+    return Plan(draft, [*sorted(tested), *own, *builds], narrower, plainer=plainer if is_a_guess else None)
 
 
 def _changed_units(change: Change, crate: Crate, crates: dict[str, Crate]) -> Iterator[str]:
@@ -63,6 +67,9 @@ def _features(change: Change, crate: Crate, asked: list[str]) -> list[str]:
             found.add(posixpath.basename(path).removesuffix(".rs").removeprefix("test_"))
     for each in tables(crate.manifest, "test"):
         found |= set(map(str, needed)) if isinstance(needed := each.get("required-features"), list) else set()
+    roots = (change.green[unit].data for unit in crate.units() if unit in change.green)
+    conditions = (condition for root in roots for condition in _UNLOCKS_NIGHTLY.findall(root))
+    found -= {name.decode() for condition in conditions for name in _FEATURE.findall(condition)}
     return sorted(name for name in found & crate.features if not _NOT_FOR_TESTS.fullmatch(name))
 
 

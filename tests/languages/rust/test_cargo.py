@@ -60,7 +60,7 @@ def test_a_workspace_member_is_tested_with_its_feature_and_a_new_function_is_hin
     need(shutil.which("cargo"), "Rust")
     start = {
         "Cargo.toml": '[workspace]\nmembers = ["crates/*"]\nresolver = "2"\n',
-        "crates/tax/Cargo.toml": '[package]\nname = "tax"\nedition = "2021"\n[features]\nrates = []\nnightly = []\n',
+        "crates/tax/Cargo.toml": '[package]\nname = "tax"\nedition = "2021"\n[features]\nrates = []\nnightly = []\nviews = []\n',
         "crates/tax/src/lib.rs": '#[cfg(feature = "nightly")]\ncompile_error!("no");\n',
         "crates/other/Cargo.toml": '[package]\nname = "other"\n',
         "crates/other/src/lib.rs": "does not build",
@@ -72,12 +72,29 @@ def test_a_workspace_member_is_tested_with_its_feature_and_a_new_function_is_hin
         "crates/tax/src/lib.rs": added + start["crates/tax/src/lib.rs"] + inline,
         "crates/tax/tests/rate.rs": "#[test]\nfn is_low() {\n    assert_eq!(tax::rate(8), 1);\n}\n",
     }
+    for files in (start, fix):
+        header = '#![cfg_attr(\n    feature = "views",\n    feature(never_type)\n)]\n'
+        files["crates/tax/src/lib.rs"] = header + files["crates/tax/src/lib.rs"]
     (task,) = load_tasks(mined(tmp_path, (start, fix)))
+    assert task.environment.options["packages"] == {"crates/tax": ["rates"]}
     assert (task.FAIL_TO_PASS, task.failure_kind) == (
         ["crates/tax/src/lib.rs::is_never_negative", "crates/tax/tests/rate.rs::is_low"],
         "compile",
     )
     assert task.new_symbols == ["// crates/tax/src/lib.rs", "pub fn rate(year: u32) -> u32"]
+
+
+def test_a_guessed_feature_that_does_not_build_is_turned_off(sandbox, tmp_path):
+    need(shutil.which("cargo"), "Rust")
+    start, fix = rust.COMMITS
+    broken = '#[cfg(feature = "abacus")]\ncompile_error!("It needs a library that is not here.");\n'
+    start = start | {"Cargo.toml": start["Cargo.toml"] + "[features]\nabacus = []\n"}
+    commits = [files | {"src/lib.rs": files["src/lib.rs"] + broken} for files in (start, fix)]
+    (task,) = load_tasks(mined(tmp_path, commits))
+    assert (task.FAIL_TO_PASS, task.environment.options["packages"]) == (
+        ["src/lib.rs::tests::loses_no_cent"],
+        {".": []},
+    )
 
 
 def test_a_withdrawn_test_helper_costs_only_the_tests_that_use_it(sandbox, tmp_path):

@@ -23,8 +23,11 @@ dated() {
 if [ -e "$root/Cargo.lock" ]; then
     build
 elif ! dated; then
-    CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback lock
-    build
+    # The releases for the project's oldest Rust may not fit one another.
+    if ! { CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback lock && build; }; then
+        lock
+        build
+    fi
     echo "fixbench: undated"
 fi
 while IFS=$'\t' read -ra flags; do
