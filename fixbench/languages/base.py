@@ -51,6 +51,8 @@ class Plan:
     """Further targets, whose code imports the fix. Those that are quick enough are tested too."""
     plainer: Environment | None = None
     """The draft without the optional parts that were a guess, for a commit that does not build with them."""
+    unread: str = ""
+    """Tests near the change that cannot be run, and why. They may be what shows the bug."""
 
 
 @dataclass(frozen=True)

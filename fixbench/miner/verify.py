@@ -224,7 +224,7 @@ def _red_and_green(
     red_tree = parts.tree(parts.tests)
     with log.step("red"):
         near = red = Runs(workspace, red_tree, _tested(plan.narrower or plan.targets), _LEAST_PATIENCE)
-    _require_red(workspace, change, near.first)
+    _require_red(workspace, change, near.first, plan.unread)
     if not near.first.limit:
         widens = near.targets != _tested(plan.targets) and change.repo not in slow
         with log.step("red's repeats"):
@@ -257,10 +257,13 @@ def _red_and_green(
     return targets, reds, greens
 
 
-def _require_red(workspace: Workspace, change: Change, red: SuiteRun) -> None:
+def _require_red(workspace: Workspace, change: Change, red: SuiteRun, unread: str) -> None:
     if not (red.with_status("fail") or red.diagnostics or red.limit):
         passed, skipped = (len(red.with_status(status)) for status in ("pass", "skip"))
-        own = workspace.language.runner.changed_tests(change, red.tests) or red.tests.keys()
+        changed = workspace.language.runner.changed_tests(change, red.tests)
+        if unread and not changed:
+            raise Rejected("unsupported_change", f"It changes none of the tests that ran, and none fails. {unread}")
+        own = changed or red.tests.keys()
         kind = Rejected if own and own <= red.with_status("pass") else _Doubtful
         raise kind("not_red", f"No test fails without the fix: {passed} passed, {skipped} skipped.")
 

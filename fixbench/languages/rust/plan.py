@@ -37,7 +37,16 @@ def plan(change: Change, settings: RepoSettings, scope: Scope) -> Plan:
     draft = _draft(change, settings, root, tested)
     plainer = draft.model_copy(update={"options": draft.options | {"packages": {each: [] for each in sorted(tested)}}})
     is_a_guess = not settings.tags and plainer != draft
-    return Plan(draft, [*sorted(tested), *own, *builds], narrower, plainer=plainer if is_a_guess else None)
+    targets, unread = [*sorted(tested), *own, *builds], _own_harnesses(change, crates)
+    return Plan(draft, targets, narrower, plainer=plainer if is_a_guess else None, unread=unread)
+
+
+def _own_harnesses(change: Change, crates: dict[str, Crate]) -> str:
+    """Of the packages whose test files or fixtures change."""
+    holders = (crate_of(path, crates) for path in change.tests if not paths.FILES.may_hold_tests(path))
+    programs = (each for crate in holders if crate for each in tables(crate.manifest, "test"))
+    names = sorted({str(each.get("name")) for each in programs if not each.get("harness", True)})
+    return f"Tests with `harness = false` are not run: {', '.join(names)}." * bool(names)
 
 
 def _changed_units(change: Change, crate: Crate, crates: dict[str, Crate]) -> Iterator[str]:

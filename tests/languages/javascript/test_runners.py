@@ -103,6 +103,13 @@ def test_under_pnpm_a_runner_finds_the_hoisted_packages_as_it_does_through_its_o
     assert task.FAIL_TO_PASS == ["test/a.js::waits"]
 
 
+def test_an_old_mocha_whose_tests_do_not_know_their_file_gives_a_task(sandbox, tmp_path):
+    start = {"package.json": javascript.manifest("mocha", devDependencies={"mocha": "1.16.2"}), "index.js": "\n"}
+    test = 'it("counts", () => require("assert").strictEqual(require("../index.js"), 2));\n'
+    (task,) = load_tasks(mined(tmp_path, (start, {"index.js": "module.exports = 2;\n", "test/a.js": test})))
+    assert task.FAIL_TO_PASS == ["test/a.js::counts"]
+
+
 def test_a_release_from_after_the_commit_is_taken_and_a_tool_that_the_registry_lacks_is_left_out(sandbox, tmp_path):
     history = History(tmp_path / "early")
     # This ms was released in December 2020, and this is-number never was.

@@ -1,5 +1,6 @@
 """Rust's tasks, with the real cargo."""
 
+import json
 import shutil
 
 import pytest
@@ -95,6 +96,18 @@ def test_a_guessed_feature_that_does_not_build_is_turned_off(sandbox, tmp_path):
         ["src/lib.rs::tests::loses_no_cent"],
         {".": []},
     )
+
+
+def test_a_bug_that_only_a_harness_of_its_own_shows_is_not_called_not_red(sandbox, tmp_path):
+    need(shutil.which("cargo"), "Rust")
+    start = rust.COMMITS[0]
+    own = {
+        "Cargo.toml": start["Cargo.toml"] + '[[test]]\nname = "own"\nharness = false\n',
+        "tests/own.rs": "fn main() {}\n",
+    }
+    fix = {"src/lib.rs": FIXED, "tests/own.rs": "fn main() {\n    assert_eq!(bill::share(5, 2), 3);\n}\n"}
+    rejection = json.loads((mined(tmp_path, (start | own, fix)) / "rejected.jsonl").read_text())
+    assert (rejection["reason"], rejection["detail"][-17:]) == ("unsupported_change", "are not run: own.")
 
 
 def test_a_withdrawn_test_helper_costs_only_the_tests_that_use_it(sandbox, tmp_path):

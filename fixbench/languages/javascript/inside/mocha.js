@@ -33,7 +33,10 @@ for (const name of ["loadFiles", "loadFilesAsync"]) {
       this.files = [file];
       try {
         const loading = load.apply(this, given);
-        return loading ? loading.then(addMustFail, broken(file)) : addMustFail();
+        if (loading) return loading.then(addMustFail, broken(file));
+        addMustFail();
+        // In mocha 1, a test may not know its file.
+        for (const test of testsIn(this.suite)) test.file = test.file || file;
       } catch (error) {
         broken(file)(error);
       }
