@@ -95,12 +95,14 @@ class Journal:
             self._instance_id, self.attempt, self._calls[id(model)], "test" if step.startswith(WRITER) else "fix"
         )
         self._calls[id(model)] += 1
-        keep = partial(self.keep, f"{step}.reply", Reply)
-        if known := self.saved(f"{step}.reply", Reply) or self._reused(step):
-            reply = keep(lambda: known)
+        name = f"{step}.reply"
+        if saved := self.saved(name, Reply):
+            reply = saved
+        elif reused := self._reused(step):
+            reply = self._save(name, reused)
         else:
             # Saved before the next call may start, so a kill loses no more replies than there are calls at once.
-            reply = self._budget.pay(lambda: keep(partial(_reply, model, send, call)), price)
+            reply = self._budget.pay(lambda: self._save(name, _reply(model, send, call)), price)
         self.write(f"{step}.reply.txt", reply.text)
         self._seconds.append(reply.seconds)
         is_uncounted = bool(reply.text) and not (reply.tokens.input or reply.tokens.output)
@@ -109,12 +111,12 @@ class Journal:
 
     def keep(self, name: str, kind: type[R], make: Callable[[], R]) -> R:
         """What was saved under `name`, or else what `make` gives. So a resumed attempt sends the same prompts."""
-        if saved := read_saved(self._folder, name, kind):
-            return saved
-        made = make()
+        return self.saved(name, kind) or self._save(name, make())
+
+    def _save(self, name: str, record: R) -> R:
         if self._folder:
-            write_record(self._folder / f"{name}.json", made)
-        return made
+            write_record(self._folder / f"{name}.json", record)
+        return record
 
     def saved(self, name: str, kind: type[R]) -> R | None:
         return read_saved(self._folder, name, kind)

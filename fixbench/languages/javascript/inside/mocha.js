@@ -22,6 +22,14 @@ function chosen(mocha) {
   return [...new Set([...kept, ...order.named])];
 }
 
+// In mocha 1, a test may not know its file.
+let beingLoaded;
+const addTest = Mocha.Suite.prototype.addTest;
+Mocha.Suite.prototype.addTest = function (test) {
+  test.file = test.file || beingLoaded;
+  return addTest.call(this, test);
+};
+
 for (const name of ["loadFiles", "loadFilesAsync"]) {
   const load = Mocha.prototype[name];
   if (!load) continue;
@@ -31,18 +39,17 @@ for (const name of ["loadFiles", "loadFilesAsync"]) {
     const loadOne = (file) => {
       tell("begin", file);
       this.files = [file];
+      beingLoaded = file;
       try {
         const loading = load.apply(this, given);
-        if (loading) return loading.then(addMustFail, broken(file));
-        addMustFail();
-        // In mocha 1, a test may not know its file.
-        for (const test of testsIn(this.suite)) test.file = test.file || file;
+        return loading ? loading.then(addMustFail, broken(file)) : addMustFail();
       } catch (error) {
         broken(file)(error);
       }
     };
     const finish = () => {
       this.files = files;
+      beingLoaded = undefined;
       tell("begin");
     };
     if (name === "loadFiles") return finish(files.forEach(loadOne));
